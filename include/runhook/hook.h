@@ -1,0 +1,74 @@
+/* Writing a hook. The built-in ones use nothing of a session that is not public. */
+#ifndef RUNHOOK_HOOK_H
+#define RUNHOOK_HOOK_H
+
+#include <runhook/session.h>
+
+RH_BEGIN_DECLS
+
+/* One hook's view of the current run. It is good only during the callback that gets it. */
+typedef struct rh_run rh_run;
+
+/* Every callback is optional. Each phase goes through the hooks in the order they were added, and
+ * a hook whose turn came in `before_run` gets exactly one of `after_run` and `run_failed`. */
+typedef struct rh_hook {
+    size_t size;
+    void *user;
+    void (*destroy)(void *user);
+    const char *name; /* leads this hook's error messages */
+
+    /* An observer's failures do not fail the step, unless the session is strict. They are logged,
+     * and rh_session_close returns the first. */
+    int64_t observer;
+
+    /* When the session starts. The global step is read between these two. */
+    rh_status (*begin)(void *user, rh_session *session, rh_error *error);
+    rh_status (*after_create_session)(void *user, rh_session *session, rh_error *error);
+
+    /* May add to the run. RH_OUT_OF_RANGE says that the input has ended. */
+    rh_status (*before_run)(void *user, rh_run *run, rh_error *error);
+
+    /* If this fails, the later hooks still get their turn. */
+    rh_status (*after_run)(void *user, rh_run *run, rh_error *error);
+
+    /* A `before_run` or the backend failed, the input ended, or the loop aborted the step. */
+    void (*run_failed)(void *user, rh_run *run, const rh_error *cause);
+
+    /* When the session closes, if this hook was started. */
+    rh_status (*end)(void *user, rh_session *session, rh_error *error);
+} rh_hook;
+#define RH_HOOK_INIT RH_SIZED_INIT(rh_hook)
+
+/* Hooks are added before the session starts. */
+RH_API rh_status rh_add_hook(rh_session *session, const rh_hook *hook, rh_error *error);
+
+RH_API rh_session *rh_run_session(const rh_run *run);
+
+/* The caller's own arguments, without what hooks added. A plain loop's are empty. */
+RH_API const rh_run_args *rh_run_caller_args(const rh_run *run);
+
+/* ---- In before_run ----
+ *
+ * Arguments are copied. If one of these fails, so does the hook's `before_run`. */
+
+/* Asks for a backend's tensor, or for a value that a plain loop publishes. */
+RH_API rh_status rh_run_add_fetch(rh_run *run, const char *name, rh_error *error);
+
+/* A name that the caller or a hook already feeds is an error. */
+RH_API rh_status rh_run_add_feed(rh_run *run, const char *name, const rh_tensor *value,
+                                 rh_error *error);
+
+RH_API rh_status rh_run_add_target(rh_run *run, const char *name, rh_error *error);
+
+RH_API rh_status rh_run_add_options(rh_run *run, const rh_run_options *options, rh_error *error);
+
+/* ---- In after_run ---- */
+
+/* A value that this hook fetched, good until the callback returns. It is RH_NOT_FOUND if the loop
+ * did not publish it. */
+RH_API rh_status rh_run_result(const rh_run *run, const char *name, rh_tensor *value,
+                               rh_error *error);
+
+RH_END_DECLS
+
+#endif

@@ -1,0 +1,43 @@
+/* Profiles: what one traced run did, and the forms in which other tools read it.
+ *
+ * ProfilerHook needs none of this from its user. These calls serve hooks of your own, through
+ * rh_session_profile, and RunMetadata from elsewhere. One thread uses a profile at a time. */
+#ifndef RUNHOOK_PROFILE_H
+#define RUNHOOK_PROFILE_H
+
+#include <runhook/base.h>
+
+RH_BEGIN_DECLS
+
+typedef struct rh_profile rh_profile;
+
+/* Reads a serialized tensorflow.RunMetadata. Free the result with rh_profile_destroy. */
+RH_API rh_status rh_profile_parse(const void *run_metadata, size_t size, rh_profile **profile,
+                                  rh_error *error);
+
+RH_API void rh_profile_destroy(rh_profile *profile);
+
+/* A serialized RunMetadata: the backend's, byte for byte, and then the ops recorded as spans. The
+ * bytes live as long as the profile. */
+RH_API rh_status rh_profile_run_metadata(rh_profile *profile, rh_bytes *bytes, rh_error *error);
+
+/* A serialized GraphDef of the ops recorded as spans, named as in rh_profile_run_metadata. The
+ * bytes live as long as the profile. */
+RH_API rh_status rh_profile_graph(rh_profile *profile, rh_bytes *bytes, rh_error *error);
+
+typedef struct rh_timeline_options {
+    size_t size;
+    int32_t hide_dataflow; /* leave out the arrows from producers to consumers */
+    int32_t show_memory;   /* plot the bytes that each allocator holds */
+    int32_t gzip;
+    int32_t overwrite; /* without this, an existing file is RH_ALREADY_EXISTS */
+} rh_timeline_options;
+#define RH_TIMELINE_OPTIONS_INIT RH_SIZED_INIT(rh_timeline_options)
+
+/* Writes a Chrome trace, which appears whole or not at all. Missing folders are made. */
+RH_API rh_status rh_profile_write_timeline(const rh_profile *profile, const char *path,
+                                           const rh_timeline_options *options, rh_error *error);
+
+RH_END_DECLS
+
+#endif

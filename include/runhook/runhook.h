@@ -1,0 +1,21 @@
+/* runhook: hooks, step profiles and TensorBoard logs for training loops.
+ *
+ * This header includes the whole core API. The conventions that hold for all of it are at the top
+ * of base.h. */
+#ifndef RUNHOOK_RUNHOOK_H
+#define RUNHOOK_RUNHOOK_H
+
+#include <runhook/backend.h>
+#include <runhook/base.h>
+#include <runhook/fake_writer.h>
+#include <runhook/hook.h>
+#include <runhook/profile.h>
+#include <runhook/profiler_hook.h>
+#include <runhook/session.h>
+#include <runhook/summary.h>
+#include <runhook/tensor.h>
+#include <runhook/timer.h>
+#include <runhook/trace.h>
+#include <runhook/writer.h>
+
+#endif

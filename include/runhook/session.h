@@ -1,0 +1,163 @@
+/* Sessions: the engine that wraps each run of a training loop in hooks.
+ *
+ * A plain loop brackets its own work with rh_step_begin and rh_step_end. A graph runtime plugs in
+ * as a backend and is driven by rh_session_run. Hooks cannot tell the two apart. After any failure
+ * the session is consistent: tracing is off, it can run again, and it can be closed. */
+#ifndef RUNHOOK_SESSION_H
+#define RUNHOOK_SESSION_H
+
+#include <runhook/profile.h>
+#include <runhook/trace.h>
+
+RH_BEGIN_DECLS
+
+typedef struct rh_session rh_session;
+
+/* ---- Life of a session ---- */
+
+typedef struct rh_session_options {
+    size_t size;
+    int64_t initial_step;         /* steps already done, so the first run is this plus 1 */
+    const char *global_step_name; /* default "global_step" */
+    /* Room in one capture for spans, counters and instants; default 1,048,576. Their buffers grow
+     * on demand, to at most 16 MiB and 256 bytes for each. */
+    int64_t max_spans;
+    int64_t strict; /* a failing observer, such as a profiler on a full disk, fails the step */
+    rh_clock_fn clock;
+    void *clock_user;
+} rh_session_options;
+#define RH_SESSION_OPTIONS_INIT RH_SIZED_INIT(rh_session_options)
+
+RH_API rh_status rh_session_create(const rh_session_options *options, rh_session **session,
+                                   rh_error *error);
+
+/* Runs the hooks' `begin` and `after_create_session`. The first step does this if you have not.
+ * After a failure, the next try goes on from the hook that failed. */
+RH_API rh_status rh_session_start(rh_session *session, rh_error *error);
+
+/* Ends the hooks, flushes and frees, also when it fails. It returns the first failure among an open
+ * step, a hook's `end` and an observer at any earlier time. NULL is fine. From inside a hook or a
+ * backend it is an error and does nothing. */
+RH_API rh_status rh_session_close(rh_session *session, rh_error *error);
+
+/* Threads that still use the tracer while or after the session closes do no harm. */
+RH_API rh_tracer *rh_session_tracer(rh_session *session);
+
+/* Lets the current run finish and refuses later ones with RH_CANCELLED. This and rh_should_stop are
+ * safe from any thread and from a signal handler. */
+RH_API void rh_request_stop(rh_session *session);
+
+RH_API int32_t rh_should_stop(const rh_session *session);
+
+/* ---- The global step ---- */
+
+/* Steps done so far: in `after_run` that includes the run just made. */
+RH_API int64_t rh_session_global_step(rh_session *session);
+
+/* Lives as long as the session. */
+RH_API const char *rh_session_global_step_name(const rh_session *session);
+
+/* Each step adds 1 unless it calls this, which may hold the step still, jump or go back. Between
+ * steps it takes effect at once. It is an error if a backend keeps the step. */
+RH_API rh_status rh_session_set_global_step(rh_session *session, int64_t step, rh_error *error);
+
+/* ---- Plain loops ---- */
+
+/* Runs the hooks' `before_run`. If it fails, no step is open. */
+RH_API rh_status rh_step_begin(rh_session *session, rh_error *error);
+
+/* Advances the global step and runs the hooks' `after_run`. The step is over even if it fails. */
+RH_API rh_status rh_step_end(rh_session *session, rh_error *error);
+
+/* Ends the step as a failed run, which does not count. `cause` may be NULL. The code
+ * RH_OUT_OF_RANGE says that the input has ended, and stops the session cleanly. */
+RH_API rh_status rh_step_abort(rh_session *session, const rh_error *cause, rh_error *error);
+
+/* Whether a hook asked for this value or target in the open step. */
+RH_API int32_t rh_step_wants(const rh_session *session, const char *name);
+
+/* Offers the hooks a named value. It is copied only if it is wanted. */
+RH_API rh_status rh_step_publish(rh_session *session, const char *name, const rh_tensor *value,
+                                 rh_error *error);
+
+RH_API rh_status rh_step_publish_scalar(rh_session *session, const char *name, double value,
+                                        rh_error *error);
+
+/* What was fed under this name, or NULL. It lives until the step ends. */
+RH_API const rh_tensor *rh_step_feed(const rh_session *session, const char *name);
+
+/* ---- Runs over a backend ---- */
+
+enum { RH_NO_TRACE = 0, RH_SOFTWARE_TRACE = 1, RH_HARDWARE_TRACE = 2, RH_FULL_TRACE = 3 };
+
+/* TensorFlow's DebugTensorWatch. This struct never grows. */
+typedef struct rh_watch {
+    const char *node_name;
+    int64_t output_slot;
+    const char *debug_op; /* such as "DebugIdentity" */
+    const char *url;      /* where the backend sends the tensor */
+} rh_watch;
+
+/* The caller's and the hooks' options merge: the highest level and timeout win, flags are or-ed,
+ * and watches add up. Any trace level turns the session's tracer on for the run. */
+typedef struct rh_run_options {
+    size_t size;
+    int64_t trace_level;
+    int64_t timeout_millis;
+    int32_t output_partition_graphs;
+    int32_t report_allocations_on_oom;
+    const rh_watch *watches;
+    size_t watch_count;
+} rh_run_options;
+#define RH_RUN_OPTIONS_INIT RH_SIZED_INIT(rh_run_options)
+
+/* This struct never grows. */
+typedef struct rh_feed {
+    const char *name;
+    rh_tensor value;
+} rh_feed;
+
+typedef struct rh_run_args {
+    size_t size;
+    const char *const *fetches;
+    size_t fetch_count;
+    const rh_feed *feeds;
+    size_t feed_count;
+    const char *const *targets;
+    size_t target_count;
+    const rh_run_options *options;
+} rh_run_args;
+#define RH_RUN_ARGS_INIT RH_SIZED_INIT(rh_run_args)
+
+/* One step: a single backend run that serves the caller and all hooks.
+ *
+ * `results` gets a view for each fetch, good until the next run has finished, so it may be fed to
+ * that run. At the end of the input this returns RH_OUT_OF_RANGE and no results, rh_should_stop
+ * turns true, and the session closes without an error. */
+RH_API rh_status rh_session_run(rh_session *session, const rh_run_args *args, rh_tensor *results,
+                                rh_error *error);
+
+/* rh_session_run in three parts, for a host that has work of its own in the step:
+ * rh_step_begin_with, rh_step_run once, and rh_step_end. All that `args` points to is borrowed
+ * until the step ends, and the feeds' contents are not read before rh_step_run. A failed backend
+ * run ends the step. */
+RH_API rh_status rh_step_begin_with(rh_session *session, const rh_run_args *args, rh_error *error);
+RH_API rh_status rh_step_run(rh_session *session, rh_tensor *results, rh_error *error);
+
+/* Runs the backend with no hooks and no step, as for initializing variables. Hooks may call it too.
+ * The results are good until the next such run has finished. */
+RH_API rh_status rh_session_run_unhooked(rh_session *session, const rh_run_args *args,
+                                         rh_tensor *results, rh_error *error);
+
+/* ---- What the session knows ---- */
+
+/* The profile of the run that ended last, which must have been traced. It belongs to the session,
+ * and lives until the next step begins. */
+RH_API rh_status rh_session_profile(rh_session *session, rh_profile **profile, rh_error *error);
+
+/* The backend's serialized GraphDef, empty if there is none. It lives until the next such call. */
+RH_API rh_status rh_session_graph(rh_session *session, rh_bytes *graph_def, rh_error *error);
+
+RH_END_DECLS
+
+#endif

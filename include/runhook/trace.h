@@ -1,0 +1,125 @@
+/* Spans: what the host did during a step.
+ *
+ * These calls record only while the tracer is capturing. At other times, and with a NULL tracer,
+ * they do nothing. They work from any thread, take no lock and allocate nothing per span, and
+ * cannot fail: what finds no room is counted, and the timeline shows the count. They are not for
+ * signal handlers.
+ *
+ * A span with a type is an *op*, a node of the graph and of the step stats. One without is a
+ * *region*, which prefixes the names of the ops that its thread begins inside it: op "matmul" in
+ * region "layer1" is node "layer1/matmul". A name of the form "name#key=value,key=value#" shows as
+ * "name" with those arguments. Names are cut at 4,095 bytes and types at 255. */
+#ifndef RUNHOOK_TRACE_H
+#define RUNHOOK_TRACE_H
+
+#include <runhook/tensor.h>
+
+#include <string.h>
+
+RH_BEGIN_DECLS
+
+typedef struct rh_tracer rh_tracer;
+
+/* Zero if the span is not being recorded, so `if (span)` can guard costly descriptions. */
+typedef uint64_t rh_span;
+
+RH_API int32_t rh_tracer_is_capturing(const rh_tracer *tracer);
+
+/* The host's clock in nanoseconds, for rh_span_times. Only differences have a meaning. */
+RH_API int64_t rh_tracer_now(const rh_tracer *tracer);
+
+/* `type` is NULL or empty for a region. A span begun before a capture is not part of it. */
+RH_API rh_span rh_span_begin(rh_tracer *tracer, const char *name, const char *type);
+
+/* The same, for strings that have a length instead of a NUL. */
+RH_API rh_span rh_span_begin_sized(rh_tracer *tracer, const char *name, size_t name_size,
+                                   const char *type, size_t type_size);
+
+/* Any thread may end a span. One still open when the capture ends is clipped and marked. */
+RH_API void rh_span_end(rh_tracer *tracer, rh_span span);
+
+/* ---- Describing an op ---- */
+
+/* This struct never grows. */
+typedef struct rh_op_output {
+    rh_dtype dtype; /* 0 if unknown */
+    int32_t rank;
+    const int64_t *shape;
+    int64_t bytes;         /* newly allocated for it; 0 for a view */
+    const char *allocator; /* NULL for "default" */
+} rh_op_output;
+
+typedef struct rh_op_details {
+    size_t size;
+    const char *device; /* such as "/device:GPU:0"; the default is "/device:CPU:0" */
+    /* Each input is "op", "op:slot" or, for order without data, "^op". It is looked up in this
+     * op's region, then in each one around it, and means that op's latest run. */
+    const char *const *inputs;
+    size_t input_count;
+    const rh_op_output *outputs;
+    size_t output_count;
+    int64_t flops;
+    int64_t parameters;
+} rh_op_details;
+#define RH_OP_DETAILS_INIT RH_SIZED_INIT(rh_op_details)
+
+/* Describes an op, before or after it ends. Inputs and outputs add to those of earlier calls. */
+RH_API void rh_span_describe(rh_tracer *tracer, rh_span span, const rh_op_details *details);
+
+/* ---- Spans after the fact ---- */
+
+typedef struct rh_span_times {
+    size_t size;
+    int64_t start_ns;
+    int64_t end_ns;
+    const char *device; /* NULL puts the span on the calling thread */
+    int64_t stream;     /* which of the device's queues ran it */
+    /* For a device with a clock of its own: one moment as read from that clock and from
+     * rh_tracer_now. Leave both 0 if the times above come from rh_tracer_now. */
+    int64_t anchor_device_ns;
+    int64_t anchor_host_ns;
+} rh_span_times;
+#define RH_SPAN_TIMES_INIT RH_SIZED_INIT(rh_span_times)
+
+/* Records a finished span, such as a kernel timed by the GPU. Call it before the step ends. The
+ * result can be described, and needs no rh_span_end. Times that run backwards count as dropped. */
+RH_API rh_span rh_span_add(rh_tracer *tracer, const char *name, const char *type,
+                           const rh_span_times *times);
+
+/* ---- Counters and instants ---- */
+
+/* One sample of a value that the timeline plots. NaN and infinities count as dropped. */
+RH_API void rh_trace_counter(rh_tracer *tracer, const char *name, double value);
+
+RH_API void rh_trace_instant(rh_tracer *tracer, const char *name);
+
+/* ---- The idle check, inline ----
+ *
+ * A tracer starts with a 32-bit word that is zero unless it is capturing. These macros test it in
+ * the caller, and otherwise do just what the exported functions of the same names do. */
+#ifdef __GNUC__
+static inline int32_t rh_inline_is_capturing(const rh_tracer *tracer) {
+    const void *word = tracer;
+    return word && __atomic_load_n((const uint32_t *)word, __ATOMIC_RELAXED) != 0;
+}
+
+static inline rh_span rh_inline_span_begin(rh_tracer *tracer, const char *name, const char *type) {
+    if (__builtin_expect(!rh_inline_is_capturing(tracer), 1))
+        return 0;
+    return rh_span_begin_sized(tracer, name, name ? strlen(name) : 0, type,
+                               type ? strlen(type) : 0);
+}
+
+static inline void rh_inline_span_end(rh_tracer *tracer, rh_span span) {
+    if (__builtin_expect(span != 0, 0))
+        rh_span_end(tracer, span);
+}
+
+#define rh_tracer_is_capturing(tracer) rh_inline_is_capturing(tracer)
+#define rh_span_begin(tracer, name, type) rh_inline_span_begin(tracer, name, type)
+#define rh_span_end(tracer, span) rh_inline_span_end(tracer, span)
+#endif
+
+RH_END_DECLS
+
+#endif
