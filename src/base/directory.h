@@ -1,0 +1,46 @@
+/* An open directory. Files are reached through it, so the host may change its working directory. */
+#ifndef RHI_BASE_DIRECTORY_H
+#define RHI_BASE_DIRECTORY_H
+
+#include "base/memory.h"
+
+#include <sys/types.h>
+
+/* Zeroed, it is closed. */
+typedef struct rhi_directory {
+    char *path; /* as the user spelled it, for messages */
+    int fd;
+    dev_t device;
+    ino_t inode;
+} rhi_directory;
+
+/* Makes it and its parents if they are missing. */
+rh_status rhi_directory_open(rhi_directory *directory, const char *path, rh_error *error);
+
+/* Opens the directory of the file at `path`, and points `name` at the rest of the path. */
+rh_status rhi_directory_open_parent(rhi_directory *directory, const char *path, const char **name,
+                                    rh_error *error);
+
+void rhi_directory_close(rhi_directory *directory);
+
+static inline bool rhi_directory_same(const rhi_directory *a, const rhi_directory *b) {
+    return a->device == b->device && a->inode == b->inode;
+}
+
+bool rhi_directory_has(const rhi_directory *directory, const char *name);
+
+/* Calls `visit` with the name of each entry but "." and "..". */
+rh_status rhi_directory_list(const rhi_directory *directory,
+                             void (*visit)(void *user, const char *name), void *user,
+                             rh_error *error);
+
+/* Opens a new file for writing. Returns -1 and sets errno if that fails or the name is taken. */
+int rhi_directory_create(const rhi_directory *directory, const char *name);
+
+/* Writes through interruptions and short writes. Returns less than `size` only with errno set. */
+size_t rhi_write_fully(int fd, const void *data, size_t size);
+
+/* Waits for the disk. Returns an errno value, or 0. */
+int rhi_sync(int fd);
+
+#endif

@@ -1,0 +1,89 @@
+#include "base/interner.h"
+
+#include <stdlib.h>
+
+static uint64_t mix(uint64_t state, uint64_t word) {
+    state = (state ^ word) * 0x9e3779b97f4a7c15U;
+    return state ^ (state >> 32);
+}
+
+static uint32_t hash_bytes(const unsigned char *bytes, size_t size) {
+    uint64_t state = size;
+    uint64_t word;
+    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        state = mix(state, word);
+    }
+    for (word = 0; size > 0; size--)
+        word = word << 8 | bytes[size - 1];
+    return (uint32_t)mix(mix(state, word), 0);
+}
+
+/* The slot that holds these bytes, or the free one where they belong. */
+static uint32_t *probe(const rhi_interner *interner, const void *data, size_t size, uint32_t hash) {
+    size_t mask = interner->slot_count - 1;
+    for (size_t i = hash & mask;; i = (i + 1) & mask) {
+        uint32_t *slot = &interner->slots[i];
+        if (*slot == 0)
+            return slot;
+        const rhi_interned *entry = &interner->entries.items[*slot - 1];
+        if (entry->hash == hash && entry->size == size &&
+            (size == 0 || memcmp(entry->text, data, size) == 0))
+            return slot;
+    }
+}
+
+static bool grow_slots(rhi_interner *interner) {
+    size_t count = interner->slot_count ? interner->slot_count * 2 : 16;
+    uint32_t *slots = calloc(count, sizeof *slots);
+    if (!slots)
+        return false;
+    for (uint32_t id = 0; id < interner->entries.count; id++) {
+        size_t i = interner->entries.items[id].hash & (count - 1);
+        while (slots[i])
+            i = (i + 1) & (count - 1);
+        slots[i] = id + 1;
+    }
+    free(interner->slots);
+    interner->slots = slots;
+    interner->slot_count = count;
+    return true;
+}
+
+uint32_t rhi_intern(rhi_interner *interner, const void *data, size_t size) {
+    if (size >= UINT32_MAX || interner->entries.count >= INT32_MAX)
+        return RHI_NONE;
+    if (interner->entries.count * 2 >= interner->slot_count && !grow_slots(interner))
+        return RHI_NONE;
+    uint32_t hash = hash_bytes(data, size);
+    uint32_t *slot = probe(interner, data, size, hash);
+    if (*slot == 0) {
+        const char *text = rhi_arena_copy(&interner->arena, data, size);
+        if (!text || !RHI_PUSH(&interner->entries, (rhi_interned){text, (uint32_t)size, hash}))
+            return RHI_NONE;
+        *slot = (uint32_t)interner->entries.count;
+    }
+    return *slot - 1;
+}
+
+uint32_t rhi_interner_find(const rhi_interner *interner, const void *data, size_t size) {
+    if (interner->entries.count == 0)
+        return RHI_NONE;
+    uint32_t slot = *probe(interner, data, size, hash_bytes(data, size));
+    return slot ? slot - 1 : RHI_NONE;
+}
+
+void rhi_interner_clear(rhi_interner *interner) {
+    if (interner->entries.count == 0)
+        return;
+    memset(interner->slots, 0, interner->slot_count * sizeof *interner->slots);
+    interner->entries.count = 0;
+    rhi_arena_reset(&interner->arena);
+}
+
+void rhi_interner_free(rhi_interner *interner) {
+    free(interner->entries.items);
+    free(interner->slots);
+    rhi_arena_free(&interner->arena);
+    *interner = (rhi_interner){0};
+}

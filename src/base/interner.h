@@ -1,0 +1,33 @@
+/* Gives each distinct run of bytes a number, counting from 0. A zeroed interner is empty. */
+#ifndef RHI_BASE_INTERNER_H
+#define RHI_BASE_INTERNER_H
+
+#include "base/memory.h"
+
+#define RHI_NONE UINT32_MAX
+
+typedef struct rhi_interned {
+    const char *text; /* has a NUL after it, and never moves */
+    uint32_t size;
+    uint32_t hash;
+} rhi_interned;
+
+typedef struct rhi_interner {
+    RHI_ARRAY(rhi_interned) entries;
+    uint32_t *slots; /* open addressing: an entry's number plus 1, or 0 */
+    size_t slot_count;
+    rhi_arena arena;
+} rhi_interner;
+
+/* RHI_NONE if memory ran out. */
+uint32_t rhi_intern(rhi_interner *interner, const void *data, size_t size);
+
+/* RHI_NONE if it was never interned. */
+uint32_t rhi_interner_find(const rhi_interner *interner, const void *data, size_t size);
+
+/* Forgets the entries and keeps their memory. */
+void rhi_interner_clear(rhi_interner *interner);
+
+void rhi_interner_free(rhi_interner *interner);
+
+#endif

@@ -1,0 +1,107 @@
+#include "base/proto.h"
+
+enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
+
+void rhi_proto_pack(rhi_buffer *out, const ProtobufCMessage *message) {
+    char *room = rhi_buffer_extend(out, protobuf_c_message_get_packed_size(message));
+    if (room)
+        protobuf_c_message_pack(message, (uint8_t *)room);
+}
+
+static void append_varint(rhi_buffer *out, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        rhi_buffer_putc(out, (char)(value | 0x80));
+    rhi_buffer_putc(out, (char)value);
+}
+
+void rhi_proto_open_field(rhi_buffer *out, uint32_t number, size_t size) {
+    append_varint(out, number << 3 | WIRE_BYTES);
+    append_varint(out, size);
+}
+
+/* Both of these consume from the front of `rest`. */
+static bool skip(rh_bytes *rest, uint64_t size) {
+    if (size > rest->size)
+        return false;
+    rest->data = (const char *)rest->data + size;
+    rest->size -= (size_t)size;
+    return true;
+}
+
+static bool read_varint(rh_bytes *rest, uint64_t *value) {
+    *value = 0;
+    for (unsigned shift = 0; shift < 64 && rest->size > 0; shift += 7) {
+        uint8_t byte = *(const uint8_t *)rest->data;
+        skip(rest, 1);
+        *value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+static bool skip_field(rh_bytes *rest) {
+    uint64_t key;
+    uint64_t value;
+    if (!read_varint(rest, &key) || key >> 3 == 0 || key > UINT32_MAX)
+        return false;
+    switch (key & 7) {
+    case WIRE_VARINT:
+        return read_varint(rest, &value);
+    case WIRE_FIXED64:
+        return skip(rest, 8);
+    case WIRE_BYTES:
+        return read_varint(rest, &value) && skip(rest, value);
+    case WIRE_FIXED32:
+        return skip(rest, 4);
+    default:
+        return false;
+    }
+}
+
+rh_status rhi_proto_check(const char *type, rh_bytes bytes, rh_error *error) {
+    if (bytes.size > 0 && !bytes.data)
+        return RHI_INVALID(error, "the %s is NULL, but its size is %zu", type, bytes.size);
+    if (bytes.size > RHI_PROTO_MAX_SIZE)
+        return RHI_INVALID(error, "the %s has %zu bytes, and readers take less than 2 GiB", type,
+                           bytes.size);
+    for (rh_bytes rest = bytes; rest.size > 0;) {
+        size_t offset = bytes.size - rest.size;
+        if (!skip_field(&rest))
+            return RHI_INVALID(error, "malformed %s: no whole protobuf field at byte %zu of %zu",
+                               type, offset, bytes.size);
+    }
+    return RH_OK;
+}
+
+typedef struct unpacking {
+    rhi_arena *arena;
+    bool out_of_memory;
+} unpacking;
+
+static void *allocate(void *user, size_t size) {
+    unpacking *state = user;
+    void *memory = rhi_arena_alloc(state->arena, size);
+    state->out_of_memory |= !memory;
+    return memory;
+}
+
+static void leave_to_arena(void *user, void *memory) {
+    (void)user;
+    (void)memory;
+}
+
+rh_status rhi_proto_unpack(const ProtobufCMessageDescriptor *descriptor, const char *type,
+                           rh_bytes bytes, rhi_arena *arena, ProtobufCMessage **message,
+                           rh_error *error) {
+    RHI_TRY(rhi_proto_check(type, bytes, error));
+    unpacking state = {.arena = arena};
+    ProtobufCAllocator allocator = {allocate, leave_to_arena, &state};
+    *message = protobuf_c_message_unpack(descriptor, &allocator, bytes.size, bytes.data);
+    if (*message)
+        return RH_OK;
+    if (state.out_of_memory)
+        return RHI_NO_MEMORY(error);
+    return RHI_INVALID(error, "malformed %s: its %zu bytes hold a damaged or mistyped field", type,
+                       bytes.size);
+}

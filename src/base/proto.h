@@ -1,0 +1,40 @@
+/* Helpers around protobuf-c. */
+#ifndef RHI_BASE_PROTO_H
+#define RHI_BASE_PROTO_H
+
+#include "base/memory.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+/* Every protobuf reader refuses a longer message. */
+#define RHI_PROTO_MAX_SIZE ((size_t)INT32_MAX)
+
+/* Generated structs have no const pointers, though packing only reads through them. */
+static inline void *rhi_proto_borrow(const void *data) {
+    union {
+        const void *in;
+        void *out;
+    } pointer = {.in = data};
+    return pointer.out;
+}
+
+static inline ProtobufCBinaryData rhi_proto_bytes(rh_bytes bytes) {
+    return (ProtobufCBinaryData){.len = bytes.size, .data = rhi_proto_borrow(bytes.data)};
+}
+
+/* Appends the message. Messages of one type that follow each other read as one merged message, so a
+ * long repeated field can be packed an item at a time. */
+void rhi_proto_pack(rhi_buffer *out, const ProtobufCMessage *message);
+
+/* Appends what precedes the `size` bytes of a message in field `number`. */
+void rhi_proto_open_field(rhi_buffer *out, uint32_t number, size_t size);
+
+/* Unpacks into the arena. `type` is the name that users know the message by. */
+rh_status rhi_proto_unpack(const ProtobufCMessageDescriptor *descriptor, const char *type,
+                           rh_bytes bytes, rhi_arena *arena, ProtobufCMessage **message,
+                           rh_error *error);
+
+/* Checks the outermost framing only. That is cheap, and catches text, cut files and wrong sizes. */
+rh_status rhi_proto_check(const char *type, rh_bytes bytes, rh_error *error);
+
+#endif

@@ -1,0 +1,160 @@
+#include "base/text.h"
+
+#include "base/number.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char REPLACEMENT[] = "\xef\xbf\xbd";
+static const char HEX[] = "0123456789abcdef";
+
+/* The length of the character at `text`; 0 for a NUL, an overlong form, a surrogate and the like.
+ */
+static size_t character_length(const char *text, size_t size) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0x80)
+        return bytes[0] != 0;
+    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || length > size)
+        return 0;
+    uint32_t code = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= smallest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+static size_t clean_prefix(const char *text, size_t size) {
+    size_t at = 0;
+    for (size_t length; at < size && (length = character_length(text + at, size - at)) != 0;)
+        at += length;
+    return at;
+}
+
+bool rhi_is_clean_utf8(const char *text, size_t size) {
+    return clean_prefix(text, size) == size;
+}
+
+void rhi_append_utf8(rhi_buffer *out, const char *text, size_t size) {
+    for (;;) {
+        size_t clean = clean_prefix(text, size);
+        rhi_buffer_append(out, text, clean);
+        if (clean == size)
+            return;
+        rhi_buffer_puts(out, REPLACEMENT);
+        text += clean + 1;
+        size -= clean + 1;
+    }
+}
+
+const char *rhi_as_utf8(const char *text, rhi_buffer *scratch) {
+    size_t size = strlen(text);
+    if (rhi_is_clean_utf8(text, size))
+        return text;
+    scratch->size = 0;
+    rhi_append_utf8(scratch, text, size);
+    return rhi_buffer_string(scratch);
+}
+
+/* C0, DEL and C1: terminals obey all three. */
+static bool is_control(const char *character) {
+    const unsigned char *bytes = (const unsigned char *)character;
+    return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
+
+void rhi_escape(char *out, size_t capacity, const char *text) {
+    enum { LONGEST_PIECE = 4 };
+    size_t size = strlen(text);
+    size_t used = 0;
+    for (size_t at = 0; at < size;) {
+        if (used + LONGEST_PIECE + sizeof "..." > capacity) {
+            memcpy(out + used, "...", sizeof "...");
+            return;
+        }
+        size_t length = character_length(text + at, size - at);
+        if (length && !is_control(text + at)) {
+            memcpy(out + used, text + at, length);
+            used += length;
+            at += length;
+        } else {
+            unsigned char byte = (unsigned char)text[at++];
+            memcpy(out + used, (char[]){'\\', 'x', HEX[byte >> 4], HEX[byte & 15]}, 4);
+            used += 4;
+        }
+    }
+    out[used] = '\0';
+}
+
+void rhi_append_json_string(rhi_buffer *out, const char *text, size_t size) {
+    rhi_buffer_putc(out, '"');
+    size_t plain = 0;
+    for (size_t at = 0; at < size; at++) {
+        unsigned char byte = (unsigned char)text[at];
+        if (byte >= 0x20 && byte != '"' && byte != '\\' && byte != 0x7f)
+            continue;
+        rhi_append_utf8(out, text + plain, at - plain);
+        plain = at + 1;
+        if (byte == '"' || byte == '\\')
+            rhi_buffer_append(out, (char[]){'\\', (char)byte}, 2);
+        else
+            rhi_buffer_append(out, (char[]){'\\', 'u', '0', '0', HEX[byte >> 4], HEX[byte & 15]},
+                              6);
+    }
+    rhi_append_utf8(out, text + plain, size - plain);
+    rhi_buffer_putc(out, '"');
+}
+
+void rhi_append_int(rhi_buffer *out, int64_t value) {
+    char digits[20];
+    size_t at = sizeof digits;
+    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    do {
+        digits[--at] = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest);
+    if (value < 0)
+        digits[--at] = '-';
+    rhi_buffer_append(out, digits + at, sizeof digits - at);
+}
+
+rhi_real_text rhi_real(double value, int digits) {
+    if (!rhi_is_finite(value))
+        return isnan(value) ? (rhi_real_text){"nan"}
+               : value > 0  ? (rhi_real_text){"inf"}
+                            : (rhi_real_text){"-inf"};
+    rhi_real_text local;
+    for (int tried = digits ? digits : 15;; tried++) {
+        snprintf(local.text, sizeof local.text, "%.*g", tried, value);
+        if (digits || tried == 17 || strtod(local.text, NULL) == value)
+            break;
+    }
+
+    /* The locale's point is whatever else is in there, and may be several bytes long. */
+    rhi_real_text result = {{0}};
+    size_t used = 0;
+    for (const char *at = local.text; *at; at++) {
+        if (rhi_is_digit(*at) || strchr("+-e", *at))
+            result.text[used++] = *at;
+        else if (used > 0 && result.text[used - 1] != '.')
+            result.text[used++] = '.';
+    }
+    return result;
+}
+
+bool rhi_parse_digits(const char *text, size_t size, int64_t *value) {
+    if (size == 0 || size > 18)
+        return false;
+    int64_t result = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (!rhi_is_digit(text[i]))
+            return false;
+        result = result * 10 + (text[i] - '0');
+    }
+    *value = result;
+    return true;
+}

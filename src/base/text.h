@@ -1,0 +1,44 @@
+/* Text for files and terminals. Nothing here depends on the host's locale. */
+#ifndef RHI_BASE_TEXT_H
+#define RHI_BASE_TEXT_H
+
+#include "base/memory.h"
+
+/* Whether this is UTF-8 with no NUL, and so fit for a protobuf string. */
+bool rhi_is_clean_utf8(const char *text, size_t size);
+
+/* Appends the text with U+FFFD for each byte that keeps it from being so. */
+void rhi_append_utf8(rhi_buffer *out, const char *text, size_t size);
+
+/* `text` itself if it is clean, or else a repaired copy in `scratch`. */
+const char *rhi_as_utf8(const char *text, rhi_buffer *scratch);
+
+/* Copies text for a terminal: control characters and invalid bytes become \xNN. What does not fit
+ * is replaced by "...". */
+void rhi_escape(char *out, size_t capacity, const char *text);
+#define RHI_ESCAPED_SIZE(length) (4 * (length) + 8)
+
+/* Appends a quoted JSON string. */
+void rhi_append_json_string(rhi_buffer *out, const char *text, size_t size);
+
+void rhi_append_int(rhi_buffer *out, int64_t value);
+
+/* Like %g, with "." as the point and "nan", "inf" and "-inf". With 0 `digits`, as many as it takes
+ * to read back the same value. The result can be passed straight to printf: rhi_real(x, 6).text */
+typedef struct rhi_real_text {
+    char text[40];
+} rhi_real_text;
+rhi_real_text rhi_real(double value, int digits);
+
+static inline bool rhi_is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+/* Reads 1 to 18 decimal digits that fill the text. */
+bool rhi_parse_digits(const char *text, size_t size, int64_t *value);
+
+static inline bool rhi_starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+#endif
