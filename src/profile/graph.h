@@ -1,0 +1,18 @@
+/* A GraphDef made from spans, which can cover several profiles. Zeroed, it is empty. */
+#ifndef RHI_PROFILE_GRAPH_H
+#define RHI_PROFILE_GRAPH_H
+
+#include "profile/model.h"
+
+typedef struct rhi_graph {
+    rhi_buffer bytes;
+    rhi_interner nodes;
+} rhi_graph;
+
+/* Adds the profile's nodes that the graph lacks, and sets `changed` if there were any. A graph that
+ * has grown far beyond the profile, as when names never repeat, starts afresh. */
+rh_status rhi_graph_add(rhi_graph *graph, rh_profile *profile, bool *changed, rh_error *error);
+
+void rhi_graph_free(rhi_graph *graph);
+
+#endif

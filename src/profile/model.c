@@ -1,0 +1,58 @@
+#include "profile/model.h"
+
+#include "base/text.h"
+#include "profile/node_names.h"
+
+#include <stdlib.h>
+
+rh_profile *rhi_profile_create(void) {
+    rh_profile *profile = calloc(1, sizeof *profile);
+    if (profile && rhi_intern(&profile->strings, "", 0) == RHI_NONE) {
+        rh_profile_destroy(profile);
+        return NULL;
+    }
+    return profile;
+}
+
+void rh_profile_destroy(rh_profile *profile) {
+    if (!profile)
+        return;
+    rhi_interner_free(&profile->strings);
+    free(profile->tracks.items);
+    free(profile->events.items);
+    free(profile->arguments.items);
+    free(profile->inputs.items);
+    free(profile->outputs.items);
+    free(profile->dimensions.items);
+    rhi_interner_free(&profile->track_keys);
+    rhi_buffer_free(&profile->scratch);
+    rhi_buffer_free(&profile->run_metadata);
+    rhi_buffer_free(&profile->graph);
+    rhi_node_names_free(profile->node_names);
+    free(profile);
+}
+
+rhi_string rhi_profile_intern(rh_profile *profile, const char *text, size_t size) {
+    if (size == 0)
+        return 0;
+    rhi_buffer repaired = {0};
+    if (!rhi_is_clean_utf8(text, size)) {
+        rhi_append_utf8(&repaired, text, size);
+        text = repaired.data;
+        size = repaired.size;
+    }
+    uint32_t id = repaired.failed ? RHI_NONE : rhi_intern(&profile->strings, text, size);
+    rhi_buffer_free(&repaired);
+    profile->out_of_memory |= id == RHI_NONE;
+    return id == RHI_NONE ? 0 : id;
+}
+
+uint32_t rhi_profile_track(rh_profile *profile, rhi_track_source source, uint64_t id,
+                           rhi_track track) {
+    const uint64_t key[] = {id, (uint64_t)source << 32 | track.device};
+    uint32_t index = rhi_intern(&profile->track_keys, key, sizeof key);
+    if (index == profile->tracks.count)
+        RHI_PROFILE_PUSH(profile, tracks, track);
+    profile->out_of_memory |= index == RHI_NONE;
+    return index;
+}

@@ -1,0 +1,30 @@
+/* Names under which TensorBoard can show the ops that were recorded as spans.
+ *
+ * It merges nodes that share a name, and silently drops the colouring for some names, so each run
+ * of an op gets a name of its own, as near to the user's as is safe. */
+#ifndef RHI_PROFILE_NODE_NAMES_H
+#define RHI_PROFILE_NODE_NAMES_H
+
+#include "profile/model.h"
+
+typedef struct rhi_node_names {
+    rhi_interner names;
+    uint32_t *of_event; /* for ops only */
+} rhi_node_names;
+
+/* Fills in profile->node_names, unless that is done. The calls below need it. */
+rh_status rhi_name_nodes(rh_profile *profile, rh_error *error);
+
+void rhi_node_names_free(rhi_node_names *names);
+
+static inline const char *rhi_node_name(const rh_profile *profile, size_t event) {
+    return profile->node_names->names.entries.items[profile->node_names->of_event[event]].text;
+}
+
+/* Appends an input as a graph spells it. */
+void rhi_append_node_input(rhi_buffer *out, const rh_profile *profile, const rhi_input *input);
+
+/* Appends a device's name in the one form that TensorBoard colours: "...device:<type>:<digits>". */
+void rhi_append_node_device(rhi_buffer *out, const char *device);
+
+#endif

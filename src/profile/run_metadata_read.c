@@ -1,0 +1,193 @@
+#include "profile/run_metadata.h"
+
+#include "base/number.h"
+#include "base/proto.h"
+#include "base/tensor.h"
+#include "run_metadata.pb-c.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct reader {
+    rh_profile *profile;
+    int64_t run_id;
+    rhi_string device;
+    bool holds_kernels;
+} reader;
+
+/* Nanoseconds are preferred, but older writers give only microseconds. */
+static rh_status read_times(const Runhook__Pb__NodeStats *node, rhi_event *event, rh_error *error) {
+    bool fine = node->all_start_nanos != 0;
+    int64_t start = fine ? node->all_start_nanos : node->all_start_micros;
+    int64_t length = fine ? node->all_end_rel_nanos : node->all_end_rel_micros;
+    int64_t unit = fine ? 1 : 1000;
+    /* A wall clock that is set back during an op gives it a negative length. */
+    int64_t end = rhi_saturating_add(start, rhi_max(length, 0));
+    if (start < 0 || end > RHI_LATEST_NS / unit)
+        return RHI_INVALID(error,
+                           "malformed RunMetadata: node '%s' starts at %" PRId64
+                           " and lasts %" PRId64 " %s",
+                           node->node_name, start, length, fine ? "ns" : "us");
+    event->start_ns = start * unit;
+    event->end_ns = end * unit;
+    return RH_OK;
+}
+
+/* A kernel is "name:Type", between "@@" and "#" in its label or else in place of a node's name. */
+static void read_kernel_label(rh_profile *profile, const Runhook__Pb__NodeStats *node,
+                              rhi_event *event) {
+    const char *open = strstr(node->timeline_label, "@@");
+    const char *close = open ? strchr(open, '#') : NULL;
+    bool labelled = close && close > open + 2;
+    const char *name = labelled ? open + 2 : node->node_name;
+    const char *end = labelled ? close : name + strlen(name);
+
+    const char *colon = memchr(name, ':', (size_t)(end - name));
+    event->name = rhi_profile_intern(profile, name, (size_t)((colon ? colon : end) - name));
+    if (colon) {
+        const char *next = memchr(colon + 1, ':', (size_t)(end - colon - 1));
+        event->type =
+            rhi_profile_intern(profile, colon + 1, (size_t)((next ? next : end) - colon - 1));
+    }
+}
+
+static void add_input(rh_profile *profile, rhi_event *event, const char *start, const char *end) {
+    RHI_PROFILE_PUSH(
+        profile, inputs,
+        (rhi_input){.name = rhi_profile_intern(profile, start, (size_t)(end - start))});
+    event->inputs.count++;
+}
+
+/* Where "Type(" starts. The node's own name is passed over first, as it may hold " = " too. */
+static const char *find_type(const char *label, const char *name) {
+    const char *after_memory = label[0] == '[' ? strstr(label, "] ") : NULL;
+    const char *starts[] = {label, after_memory ? after_memory + 2 : label};
+    size_t length = strlen(name);
+    for (size_t i = 0; i < RHI_COUNT_OF(starts); i++) {
+        if (strncmp(starts[i], name, length) == 0 && strncmp(starts[i] + length, " = ", 3) == 0)
+            return starts[i] + length + 3;
+    }
+    const char *equals = strstr(label, " = ");
+    return equals ? equals + 3 : NULL;
+}
+
+/* "[cpu 1KB 1KB] name = Type(input, input)", where names may have parentheses of their own. */
+static void read_op_label(rh_profile *profile, const Runhook__Pb__NodeStats *node,
+                          rhi_event *event) {
+    event->name = rhi_profile_string(profile, node->node_name);
+    if (strcmp(node->node_name, "RecvTensor") == 0) {
+        event->type = event->name;
+        return;
+    }
+    const char *type = find_type(node->timeline_label, node->node_name);
+    const char *open = type ? strchr(type, '(') : NULL;
+    const char *close = open ? strrchr(open, ')') : NULL;
+    if (!close)
+        return;
+    event->type = rhi_profile_intern(profile, type, (size_t)(open - type));
+
+    const char *input = open + 1;
+    int64_t depth = 0;
+    for (const char *at = input; at < close; at++) {
+        depth += (*at == '(') - (*at == ')' && depth > 0);
+        if (depth == 0 && at[0] == ',' && at[1] == ' ') {
+            add_input(profile, event, input, at);
+            input = at + 2;
+        }
+    }
+    if (input < close)
+        add_input(profile, event, input, close);
+}
+
+static void read_output(rh_profile *profile, const Runhook__Pb__NodeOutput *stats) {
+    rhi_output output = {.slot = stats->slot, .shape.first = (uint32_t)profile->dimensions.count};
+    const Runhook__Pb__TensorDescription *tensor = stats->tensor_description;
+    const rhi_dtype_info *dtype = tensor ? rhi_dtype_from_tensorflow(tensor->dtype) : NULL;
+    output.dtype = dtype ? dtype->dtype : 0;
+    for (; tensor && tensor->shape && output.shape.count < tensor->shape->n_dim;
+         output.shape.count++)
+        RHI_PROFILE_PUSH(profile, dimensions, tensor->shape->dim[output.shape.count]->size);
+    if (tensor && tensor->allocation_description) {
+        output.bytes = rhi_max(tensor->allocation_description->requested_bytes, 0);
+        output.allocator =
+            rhi_profile_string(profile, tensor->allocation_description->allocator_name);
+    }
+    RHI_PROFILE_PUSH(profile, outputs, output);
+}
+
+/* The first name that a thread gets is the one it keeps. */
+static uint32_t track_of(const reader *state, uint32_t thread_id, const char *name) {
+    rhi_track track = {state->device, rhi_profile_string(state->profile, name), thread_id};
+    return rhi_profile_track(state->profile, RHI_BACKEND_THREAD, thread_id, track);
+}
+
+static rh_status read_node(const reader *state, const Runhook__Pb__NodeStats *node,
+                           rh_error *error) {
+    rh_profile *profile = state->profile;
+    rhi_event event = {.kind = RHI_OP,
+                       .run_id = state->run_id,
+                       .track = track_of(state, node->thread_id, ""),
+                       .inputs.first = (uint32_t)profile->inputs.count,
+                       .outputs = {(uint32_t)profile->outputs.count, (uint32_t)node->n_output},
+                       .from_backend = true,
+                       .kernel = state->holds_kernels};
+    RHI_TRY(read_times(node, &event, error));
+    if (event.kernel)
+        read_kernel_label(profile, node, &event);
+    else
+        read_op_label(profile, node, &event);
+    if (!event.type)
+        event.type = rhi_profile_string(profile, "unknown");
+    for (size_t i = 0; i < node->n_output; i++)
+        read_output(profile, node->output[i]);
+    RHI_PROFILE_PUSH(profile, events, event);
+    return RH_OK;
+}
+
+static rh_status read_device(reader *state, const Runhook__Pb__DeviceStats *device,
+                             rh_error *error) {
+    state->device = rhi_profile_string(state->profile, device->device);
+    state->holds_kernels = strstr(device->device, "/stream:") || strstr(device->device, "/memcpy");
+    for (size_t i = 0; i < device->n_thread_names; i++)
+        track_of(state, device->thread_names[i]->thread_id, device->thread_names[i]->name);
+    for (size_t i = 0; i < device->n_node_stats; i++)
+        RHI_TRY(read_node(state, device->node_stats[i], error));
+    return RH_OK;
+}
+
+rh_status rhi_profile_add_run_metadata(rh_profile *profile, rh_bytes run_metadata, int64_t run_id,
+                                       rh_error *error) {
+    if (run_metadata.size == 0)
+        return RH_OK;
+    rhi_arena arena = {0};
+    ProtobufCMessage *message = NULL;
+    rh_status status = rhi_proto_unpack(&runhook__pb__run_metadata__descriptor, "RunMetadata",
+                                        run_metadata, &arena, &message, error);
+    const Runhook__Pb__StepStats *stats =
+        status == RH_OK ? ((Runhook__Pb__RunMetadata *)message)->step_stats : NULL;
+    reader state = {.profile = profile, .run_id = run_id};
+    for (size_t i = 0; stats && i < stats->n_dev_stats && status == RH_OK; i++)
+        status = read_device(&state, stats->dev_stats[i], error);
+    rhi_arena_free(&arena);
+    RHI_TRY(status);
+
+    rhi_buffer_append(&profile->run_metadata, run_metadata.data, run_metadata.size);
+    return rhi_buffer_status(&profile->run_metadata, error);
+}
+
+rh_status rh_profile_parse(const void *run_metadata, size_t size, rh_profile **profile,
+                           rh_error *error) {
+    RHI_REQUIRE(profile, error);
+    *profile = NULL;
+    rh_profile *made = rhi_profile_create();
+    if (!made)
+        return RHI_NO_MEMORY(error);
+    rh_status status = rhi_profile_add_run_metadata(made, (rh_bytes){run_metadata, size}, 0, error);
+    if (status == RH_OK)
+        status = rhi_profile_finish(made, error);
+    if (status == RH_OK)
+        *profile = made;
+    else
+        rh_profile_destroy(made);
+    return status;
+}
