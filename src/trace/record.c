@@ -1,0 +1,178 @@
+/* The calls that record. Everything here is on the host's hot path. */
+#include "trace/tracer.h"
+
+#include "base/number.h"
+
+/* This file defines the functions that these stand in for. */
+#undef rh_tracer_is_capturing
+#undef rh_span_begin
+#undef rh_span_end
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+ALWAYS_INLINE uint32_t capture_of(const rh_tracer *tracer) {
+    return tracer ? atomic_load_explicit(&tracer->capture, memory_order_relaxed) : 0;
+}
+
+/* For names, a few overlapping moves beat a call to memcpy. */
+ALWAYS_INLINE void copy_short(char *to, const char *from, size_t size) {
+    if (size >= 16) {
+        for (size_t at = 0; at + 16 < size; at += 16) {
+            memcpy(to + at, from + at, 16);
+            __asm__(""); /* or the compiler turns the loop back into that call */
+        }
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else if (size >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else if (size > 0) {
+        to[0] = from[0];
+        to[size / 2] = from[size / 2];
+        to[size - 1] = from[size - 1];
+    }
+}
+
+/* Appends a record, and returns its span or 0. With RHI_NEED_SPAN, `span` gives only the capture.
+ */
+ALWAYS_INLINE rh_span append(rh_tracer *tracer, rh_span span, rhi_need need, rhi_record_kind kind,
+                             rh_bytes name, rh_bytes extra) {
+    name.size = name.size < RHI_LONGEST_NAME ? name.size : RHI_LONGEST_NAME;
+    extra.size = extra.size < RHI_LONGEST_EXTRA ? extra.size : RHI_LONGEST_EXTRA;
+    size_t size = rhi_record_size(name.size, extra.size);
+    uint32_t capture = (uint32_t)(span >> 32);
+
+    rhi_cursor *cursor = rhi_cursors;
+    __asm__("" : "+r"(cursor)); /* so that thread-local storage is looked up only once */
+    if (UNLIKELY(cursor->capture != capture ||
+                 (uintptr_t)cursor->end - (uintptr_t)cursor->at < size ||
+                 (need == RHI_NEED_SPAN && cursor->next_span == cursor->end_span)) &&
+        !rhi_cursor_prepare(tracer, capture, size, need))
+        return 0;
+    if (need == RHI_NEED_SPAN)
+        span = cursor->next_span++;
+
+    char *at = cursor->at;
+    rhi_chunk *chunk = cursor->chunk;
+    cursor->at = at + size;
+    rhi_span_record *record = (void *)at;
+    record->span = (uint32_t)span;
+    record->name_size = (uint16_t)name.size;
+    record->extra_size = (uint8_t)extra.size;
+    record->kind = (uint8_t)kind;
+    copy_short(at + sizeof *record, name.data, name.size);
+    copy_short(at + sizeof *record + name.size, extra.data, extra.size);
+    if (need != RHI_NEED_DETAIL)
+        record->tick = UNLIKELY(!cursor->use_cycles) ? rhi_clock_now(&cursor->clock) : rhi_cycles();
+    atomic_store_explicit(&chunk->published, (size_t)(at + size - chunk->data),
+                          memory_order_release);
+    return span;
+}
+
+ALWAYS_INLINE rh_span append_new(rh_tracer *tracer, rhi_record_kind kind, rh_bytes name,
+                                 rh_bytes extra) {
+    uint32_t capture = capture_of(tracer);
+    return capture ? append(tracer, (rh_span)capture << 32, RHI_NEED_SPAN, kind, name, extra) : 0;
+}
+
+static void append_detail(rh_tracer *tracer, rh_span span, rhi_record_kind kind, rh_bytes name,
+                          rh_bytes extra) {
+    append(tracer, span, RHI_NEED_DETAIL, kind, name, extra);
+}
+
+static const rh_bytes NOTHING = {"", 0};
+
+static rh_bytes bytes_of(const char *text) {
+    return text ? (rh_bytes){text, strlen(text)} : NOTHING;
+}
+
+ALWAYS_INLINE bool is_live(const rh_tracer *tracer, rh_span span) {
+    return span >> 32 != 0 && span >> 32 == capture_of(tracer);
+}
+
+int32_t rh_tracer_is_capturing(const rh_tracer *tracer) {
+    return capture_of(tracer) != 0;
+}
+
+rh_span rh_span_begin_sized(rh_tracer *tracer, const char *name, size_t name_size, const char *type,
+                            size_t type_size) {
+    return append_new(tracer, RHI_RECORD_BEGIN, (rh_bytes){name, name ? name_size : 0},
+                      (rh_bytes){type, type ? type_size : 0});
+}
+
+rh_span rh_span_begin(rh_tracer *tracer, const char *name, const char *type) {
+    return rh_inline_span_begin(tracer, name, type);
+}
+
+void rh_span_end(rh_tracer *tracer, rh_span span) {
+    if (is_live(tracer, span))
+        append(tracer, span, RHI_NEED_END, RHI_RECORD_END, NOTHING, NOTHING);
+}
+
+static void append_output(rh_tracer *tracer, rh_span span, const rh_op_output *output) {
+    rhi_output_extra extra = {.bytes = output->bytes, .dtype = output->dtype};
+    size_t rank = output->shape ? (size_t)rhi_clamp(output->rank, 0, RH_MAX_RANK) : 0;
+    for (size_t axis = 0; axis < rank; axis++)
+        extra.shape[axis] = output->shape[axis];
+    append_detail(tracer, span, RHI_RECORD_OUTPUT, bytes_of(output->allocator),
+                  (rh_bytes){&extra, offsetof(rhi_output_extra, shape) + rank * sizeof(int64_t)});
+}
+
+void rh_span_describe(rh_tracer *tracer, rh_span span, const rh_op_details *details) {
+    if (!is_live(tracer, span))
+        return;
+    rh_op_details op;
+    if (RHI_IMPORT(rh_op_details, &op, details, NULL) != RH_OK) {
+        rhi_count_dropped(tracer);
+        return;
+    }
+    if (op.device && *op.device)
+        append_detail(tracer, span, RHI_RECORD_DEVICE, bytes_of(op.device), NOTHING);
+    if (op.flops > 0 || op.parameters > 0) {
+        rhi_cost_extra cost = {op.flops, op.parameters};
+        append_detail(tracer, span, RHI_RECORD_COST, NOTHING, (rh_bytes){&cost, sizeof cost});
+    }
+    for (size_t i = 0; op.inputs && i < op.input_count; i++) {
+        if (op.inputs[i])
+            append_detail(tracer, span, RHI_RECORD_INPUT, bytes_of(op.inputs[i]), NOTHING);
+    }
+    for (size_t i = 0; op.outputs && i < op.output_count; i++)
+        append_output(tracer, span, &op.outputs[i]);
+}
+
+rh_span rh_span_add(rh_tracer *tracer, const char *name, const char *type,
+                    const rh_span_times *times) {
+    if (!capture_of(tracer))
+        return 0;
+    rh_span_times given;
+    if (!times || RHI_IMPORT(rh_span_times, &given, times, NULL) != RH_OK ||
+        given.end_ns < given.start_ns) {
+        rhi_count_dropped(tracer);
+        return 0;
+    }
+    int64_t shift = rhi_saturating_sub(given.anchor_host_ns, given.anchor_device_ns);
+    rhi_times_extra extra = {rhi_saturating_add(given.start_ns, shift),
+                             rhi_saturating_add(given.end_ns, shift), given.stream};
+    rh_span span = rh_inline_span_begin(tracer, name, type);
+    if (span)
+        append_detail(tracer, span, RHI_RECORD_TIMES, bytes_of(given.device),
+                      (rh_bytes){&extra, sizeof extra});
+    return span;
+}
+
+void rh_trace_counter(rh_tracer *tracer, const char *name, double value) {
+    if (!capture_of(tracer))
+        return;
+    if (rhi_is_finite(value))
+        append_new(tracer, RHI_RECORD_COUNTER, bytes_of(name), (rh_bytes){&value, sizeof value});
+    else
+        rhi_count_dropped(tracer);
+}
+
+void rh_trace_instant(rh_tracer *tracer, const char *name) {
+    if (capture_of(tracer))
+        append_new(tracer, RHI_RECORD_INSTANT, bytes_of(name), NOTHING);
+}

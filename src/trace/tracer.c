@@ -1,0 +1,331 @@
+/* Captures and the memory behind them: all that happens once per chunk or less often. */
+#include "trace/tracer.h"
+
+#include "base/number.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    DEFAULT_MAX_SPANS = 1 << 20,
+    LARGEST_MAX_SPANS = 1 << 30,
+    LARGEST_CLAIM = 512,
+    BYTES_PER_SPAN = 256,
+    SPARE_CHUNKS = 16 * 1024 * 1024 / RHI_CHUNK_SIZE
+};
+
+_Static_assert(offsetof(rh_tracer, capture) == 0 && sizeof(_Atomic uint32_t) == sizeof(uint32_t),
+               "the inline check in trace.h reads this word");
+
+_Thread_local rhi_cursor rhi_cursors[RHI_CURSORS];
+
+static rh_tracer *retired; /* guarded by the process lock */
+
+/* ---- Chunks ---- */
+
+/* Into `pool` if that was the last owner, or back to the system if there is no pool. */
+static void let_go(rhi_chunk *chunk, rhi_chunk **pool) {
+    if (!chunk || atomic_fetch_sub_explicit(&chunk->owners, 1, memory_order_acq_rel) != 1)
+        return;
+    if (pool) {
+        chunk->next = *pool;
+        *pool = chunk;
+    } else {
+        free(chunk);
+    }
+}
+
+static void let_go_of_all(rhi_chunk *chunk, rhi_chunk **pool) {
+    while (chunk) {
+        rhi_chunk *next = chunk->next;
+        let_go(chunk, pool);
+        chunk = next;
+    }
+}
+
+/* ---- Threads ---- */
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void leave_cursors(void *unused) {
+    (void)unused;
+    for (size_t i = 0; i < RHI_CURSORS; i++) {
+        let_go(rhi_cursors[i].chunk, NULL);
+        rhi_cursors[i] = (rhi_cursor){0};
+    }
+}
+
+static void create_exit_key(void) {
+    has_exit_key = pthread_key_create(&exit_key, leave_cursors) == 0;
+}
+
+/* A thread that exits after dlclose must not call into code that is gone. */
+__attribute__((destructor)) static void delete_exit_key(void) {
+    if (has_exit_key)
+        pthread_key_delete(exit_key);
+}
+
+static rhi_thread this_thread(void) {
+    static _Atomic uint64_t last_serial;
+    static _Thread_local uint64_t serial;
+    if (!serial)
+        serial = atomic_fetch_add(&last_serial, 1) + 1;
+    rhi_thread thread = {.serial = serial, .id = rhi_thread_id()};
+    rhi_thread_name(thread.name);
+    return thread;
+}
+
+/* ---- Tracers ---- */
+
+static rh_tracer *reuse_or_allocate(void) {
+    rhi_process_lock();
+    rh_tracer *tracer = retired;
+    if (tracer && !rhi_is_inherited(tracer->process))
+        retired = tracer->next_retired;
+    else
+        tracer = NULL;
+    rhi_process_unlock();
+    if (!tracer && (tracer = calloc(1, sizeof *tracer)) != NULL) {
+        tracer->process = rhi_process_id();
+        pthread_mutex_init(&tracer->lock, NULL);
+    }
+    return tracer;
+}
+
+rh_status rhi_tracer_create(const rhi_clock *clock, int64_t max_spans, rh_tracer **tracer,
+                            rh_error *error) {
+    if (max_spans < 0 || max_spans > LARGEST_MAX_SPANS)
+        return RHI_INVALID(error, "max_spans is %" PRId64 ", outside 0 to %d", max_spans,
+                           LARGEST_MAX_SPANS);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_exit_key);
+    if (!has_exit_key)
+        return RHI_FAIL(error, RH_RESOURCE_EXHAUSTED, "the process has no pthread key left");
+    rh_tracer *made = reuse_or_allocate();
+    if (!made)
+        return RHI_NO_MEMORY(error);
+    pthread_mutex_lock(&made->lock);
+    made->clock = *clock;
+    made->use_cycles = !clock->injected && rhi_cycles_are_reliable();
+    made->max_spans = max_spans ? (uint32_t)max_spans : DEFAULT_MAX_SPANS;
+    pthread_mutex_unlock(&made->lock);
+    *tracer = made;
+    return RH_OK;
+}
+
+/* After a fork the lock may be held for good, by a thread that the child does not have. */
+static bool lock_unless_stuck(rh_tracer *tracer) {
+    if (rhi_is_inherited(tracer->process))
+        return pthread_mutex_trylock(&tracer->lock) == 0;
+    return pthread_mutex_lock(&tracer->lock) == 0;
+}
+
+void rhi_tracer_destroy(rh_tracer *tracer) {
+    if (!tracer)
+        return;
+    if (lock_unless_stuck(tracer)) {
+        while (tracer->pool) {
+            rhi_chunk *chunk = tracer->pool;
+            tracer->pool = chunk->next;
+            free(chunk);
+        }
+        tracer->clock = (rhi_clock){0};
+        pthread_mutex_unlock(&tracer->lock);
+    }
+    /* The main thread has no exit at which to let go of chunks that only it still holds. */
+    for (size_t i = 0; i < RHI_CURSORS; i++) {
+        rhi_chunk *chunk = rhi_cursors[i].chunk;
+        if (chunk && atomic_load(&chunk->owners) == 1) {
+            free(chunk);
+            rhi_cursors[i] = (rhi_cursor){0};
+        }
+    }
+    rhi_process_lock();
+    tracer->next_retired = retired;
+    retired = tracer;
+    rhi_process_unlock();
+}
+
+static rhi_clock clock_of(const rh_tracer *tracer) {
+    rhi_clock clock = {0};
+    union {
+        const rh_tracer *in;
+        rh_tracer *lockable;
+    } same = {tracer};
+    if (tracer && lock_unless_stuck(same.lockable)) {
+        clock = tracer->clock;
+        pthread_mutex_unlock(&same.lockable->lock);
+    }
+    return clock;
+}
+
+int64_t rh_tracer_now(const rh_tracer *tracer) {
+    rhi_clock clock = clock_of(tracer);
+    return rhi_clock_now(&clock);
+}
+
+/* ---- Captures ---- */
+
+/* Being descheduled between two readings would stretch every span, so the tightest try wins. */
+static rhi_anchor take_anchor(const rh_tracer *tracer) {
+    if (!tracer->use_cycles) {
+        int64_t now = rhi_clock_now(&tracer->clock);
+        return (rhi_anchor){now, now};
+    }
+    rhi_anchor best = {0};
+    int64_t narrowest = INT64_MAX;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        int64_t before = rhi_cycles();
+        int64_t now = rhi_clock_now(&tracer->clock);
+        int64_t width = rhi_cycles() - before;
+        if (width < narrowest) {
+            narrowest = width;
+            best = (rhi_anchor){before + width / 2, now};
+        }
+    }
+    return best;
+}
+
+void rhi_tracer_start(rh_tracer *tracer) {
+    static _Atomic uint32_t last_capture;
+    uint32_t capture;
+    do {
+        capture = atomic_fetch_add(&last_capture, 1) + 1;
+    } while (capture == 0);
+    rhi_recording fresh = {.driver = this_thread(),
+                           .wall_offset = rhi_clock_wall_offset(&tracer->clock)};
+    fresh.start = take_anchor(tracer);
+
+    pthread_mutex_lock(&tracer->lock);
+    tracer->recording = fresh;
+    tracer->last_chunk = &tracer->recording.chunks;
+    tracer->chunk_count = 0;
+    atomic_store(&tracer->out_of_spans, false);
+    atomic_store(&tracer->dropped, 0);
+    atomic_store(&tracer->capture, capture);
+    pthread_mutex_unlock(&tracer->lock);
+}
+
+void rhi_tracer_stop(rh_tracer *tracer, rhi_recording *recording) {
+    *recording = (rhi_recording){0};
+    bool locked = lock_unless_stuck(tracer);
+    atomic_store(&tracer->capture, 0);
+    if (!locked)
+        return;
+    *recording = tracer->recording;
+    tracer->recording.chunks = NULL;
+    pthread_mutex_unlock(&tracer->lock);
+
+    recording->end = take_anchor(tracer);
+    recording->dropped = atomic_load(&tracer->dropped);
+    for (rhi_chunk *chunk = recording->chunks; chunk; chunk = chunk->next)
+        chunk->size = atomic_load_explicit(&chunk->published, memory_order_acquire);
+}
+
+void rhi_tracer_recycle(rh_tracer *tracer, rhi_recording *recording) {
+    if (!recording->chunks)
+        return;
+    bool locked = lock_unless_stuck(tracer);
+    let_go_of_all(recording->chunks, locked ? &tracer->pool : NULL);
+    if (locked)
+        pthread_mutex_unlock(&tracer->lock);
+    *recording = (rhi_recording){0};
+}
+
+/* ---- Cursors. The tracer's lock is held in claim_spans and take_chunk. ---- */
+
+/* Claims shrink as room runs out, so that idle threads sit on little of it. */
+static bool claim_spans(rh_tracer *tracer, rhi_cursor *cursor) {
+    uint32_t left = tracer->max_spans - tracer->recording.span_count;
+    if (left == 0) {
+        atomic_store(&tracer->out_of_spans, true);
+        return false;
+    }
+    int64_t share = rhi_min(left / 64, cursor->end_span ? LARGEST_CLAIM : 16) + 1;
+    cursor->next_span = (rh_span)cursor->capture << 32 | tracer->recording.span_count;
+    cursor->end_span = cursor->next_span + (rh_span)share;
+    tracer->recording.span_count += (uint32_t)share;
+    return true;
+}
+
+static bool take_chunk(rh_tracer *tracer, rhi_cursor *cursor, rhi_need need) {
+    /* The last quarter is for ends, lest spans that did finish be shown as clipped. */
+    size_t most = SPARE_CHUNKS + tracer->max_spans / (RHI_CHUNK_SIZE / BYTES_PER_SPAN);
+    if (tracer->chunk_count >= (need == RHI_NEED_END ? most : most - most / 4)) {
+        cursor->next_span = cursor->end_span;
+        atomic_store(&tracer->out_of_spans, true);
+        return false;
+    }
+    rhi_thread thread = cursor->at ? cursor->chunk->thread : this_thread();
+    if (!cursor->at && pthread_setspecific(exit_key, cursor) != 0)
+        return false;
+    let_go(cursor->chunk, &tracer->pool);
+    cursor->at = cursor->end = NULL;
+    cursor->chunk = tracer->pool;
+    if (tracer->pool)
+        tracer->pool = tracer->pool->next;
+    else if ((cursor->chunk = malloc(sizeof *cursor->chunk)) == NULL)
+        return false;
+
+    rhi_chunk *chunk = cursor->chunk;
+    atomic_init(&chunk->published, 0);
+    atomic_init(&chunk->owners, 2);
+    chunk->next = NULL;
+    chunk->thread = thread;
+    *tracer->last_chunk = chunk;
+    tracer->last_chunk = &chunk->next;
+    tracer->chunk_count++;
+    cursor->at = chunk->data;
+    cursor->end = chunk->data + RHI_CHUNK_SIZE;
+    cursor->clock = tracer->clock;
+    cursor->use_cycles = tracer->use_cycles;
+    return true;
+}
+
+/* Moves the capture's cursor to the front. If it has none, a finished capture's is taken over, or
+ * else the one that was used longest ago. */
+static rhi_cursor *select_cursor(uint32_t capture) {
+    size_t chosen = RHI_CURSORS - 1;
+    for (size_t i = RHI_CURSORS; i-- > 0;) {
+        const rhi_cursor *cursor = &rhi_cursors[i];
+        if (cursor->capture == capture) {
+            chosen = i;
+            break;
+        }
+        if (!cursor->chunk || atomic_load(&cursor->chunk->owners) == 1)
+            chosen = i;
+    }
+    rhi_cursor cursor = rhi_cursors[chosen];
+    memmove(&rhi_cursors[1], &rhi_cursors[0], chosen * sizeof cursor);
+    if (cursor.capture != capture)
+        cursor = (rhi_cursor){.capture = capture, .chunk = cursor.chunk};
+    rhi_cursors[0] = cursor;
+    return &rhi_cursors[0];
+}
+
+bool rhi_cursor_prepare(rh_tracer *tracer, uint32_t capture, size_t size, rhi_need need) {
+    if (capture == 0 || atomic_load(&tracer->capture) != capture ||
+        rhi_is_inherited(tracer->process))
+        return false;
+    rhi_cursor *cursor = rhi_cursors[0].capture == capture ? rhi_cursors : select_cursor(capture);
+    bool has_span = need != RHI_NEED_SPAN || cursor->next_span != cursor->end_span;
+    bool has_room = cursor->at && (size_t)(cursor->end - cursor->at) >= size;
+    if (has_span && has_room)
+        return true;
+
+    bool ready = false;
+    if (need != RHI_NEED_SPAN || has_span || !atomic_load(&tracer->out_of_spans)) {
+        pthread_mutex_lock(&tracer->lock);
+        bool over = atomic_load(&tracer->capture) != capture;
+        ready = !over && (has_span || claim_spans(tracer, cursor)) &&
+                (has_room || take_chunk(tracer, cursor, need));
+        pthread_mutex_unlock(&tracer->lock);
+        if (over)
+            return false;
+    }
+    /* A span that loses its end is marked as clipped instead. */
+    if (!ready && need != RHI_NEED_END)
+        rhi_count_dropped(tracer);
+    return ready;
+}
