@@ -1,0 +1,34 @@
+/* The event files of one directory, shared by all its writers in the process.
+ *
+ * There is one current file. Nothing is ever appended after a torn record, where readers stop: a
+ * write that fails halfway ends the file, and the next one starts another. */
+#ifndef RHI_SUMMARY_EVENT_LOG_H
+#define RHI_SUMMARY_EVENT_LOG_H
+
+#include "base/directory.h"
+
+typedef struct rhi_event_log rhi_event_log;
+
+/* Takes over the open directory, also on failure. `suffix` may be NULL. */
+rh_status rhi_event_log_open(rhi_directory *directory, const char *suffix, rhi_event_log **log,
+                             rh_error *error);
+
+/* Drops one reference, and does not flush. */
+void rhi_event_log_close(rhi_event_log *log);
+
+bool rhi_event_log_is_open(const rhi_directory *directory);
+
+/* When the queue is to be sent. Zeroed, that is at once. */
+typedef struct rhi_batching {
+    int64_t max_events;
+    int64_t max_age_ns;
+    int64_t now_ns; /* needed only with max_age_ns */
+} rhi_batching;
+
+/* On failure this event is not kept, while those queued before it are. */
+rh_status rhi_event_log_append(rhi_event_log *log, rh_bytes event, bool is_session_start,
+                               rhi_batching batching, rh_error *error);
+
+rh_status rhi_event_log_flush(rhi_event_log *log, bool sync, rh_error *error);
+
+#endif

@@ -1,0 +1,82 @@
+/* The writer of event files: one user's batching options over a directory's shared log. */
+#include "base/number.h"
+#include "summary/event_log.h"
+#include "summary/writer.h"
+
+#include <runhook/summary.h>
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { NS_PER_MILLISECOND = 1000000 };
+
+typedef struct event_writer {
+    rhi_event_log *log;
+    rhi_batching batching;
+    rhi_clock clock;
+} event_writer;
+
+static rh_status write_record(void *user, const rh_record *record, rh_error *error) {
+    const event_writer *self = user;
+    rhi_batching batching = self->batching;
+    if (batching.max_age_ns > 0)
+        batching.now_ns = rhi_clock_now(&self->clock);
+    return rhi_event_log_append(self->log, record->event,
+                                record->session_status == RH_SESSION_START, batching, error);
+}
+
+static rh_status flush(void *user, int32_t sync, rh_error *error) {
+    const event_writer *self = user;
+    return rhi_event_log_flush(self->log, sync, error);
+}
+
+static void destroy(void *user) {
+    event_writer *self = user;
+    rhi_event_log_close(self->log);
+    free(self);
+}
+
+static rh_status check_options(const rh_writer_options *options, rh_error *error) {
+    if (options->max_queue < 0)
+        return RHI_INVALID(error, "max_queue is negative: %" PRId64, options->max_queue);
+    if (options->flush_millis < 0)
+        return RHI_INVALID(error, "flush_millis is negative: %" PRId64, options->flush_millis);
+    if (options->filename_suffix && strchr(options->filename_suffix, '/'))
+        return RHI_INVALID(error, "filename_suffix '%s' has a slash", options->filename_suffix);
+    return RH_OK;
+}
+
+rh_status rh_writer_open(const char *directory, const rh_writer_options *options,
+                         rh_writer **writer, rh_error *error) {
+    RHI_REQUIRE(writer, error);
+    *writer = NULL;
+    RHI_REQUIRE(directory, error);
+    rh_writer_options given;
+    RHI_TRY(RHI_IMPORT(rh_writer_options, &given, options, error));
+    RHI_TRY(check_options(&given, error));
+
+    rhi_directory opened;
+    RHI_TRY(rhi_directory_open(&opened, directory, error));
+    *writer = rhi_writer_find_stand_in(&opened);
+    if (*writer) {
+        rhi_directory_close(&opened);
+        return RH_OK;
+    }
+    rhi_event_log *log = NULL;
+    RHI_TRY(rhi_event_log_open(&opened, given.filename_suffix, &log, error));
+    event_writer *self = malloc(sizeof *self);
+    if (!self) {
+        rhi_event_log_close(log);
+        return RHI_NO_MEMORY(error);
+    }
+    int64_t millis = rhi_min(given.flush_millis, INT64_MAX / NS_PER_MILLISECOND);
+    *self = (event_writer){
+        .log = log,
+        .batching = {.max_events = given.max_queue, .max_age_ns = millis * NS_PER_MILLISECOND},
+        .clock = {given.clock, given.clock_user}};
+
+    rh_writer_vtable vtable = {sizeof vtable, self, destroy, write_record, flush};
+    RHI_TRY(rh_writer_create(&vtable, writer, error));
+    (*writer)->clock = self->clock;
+    return RH_OK;
+}
