@@ -1,0 +1,35 @@
+runhook_add_protos(runhook_protos event graph run_metadata tensor)
+
+# Each folder uses only those listed before it.
+add_library(runhook_objects OBJECT
+  base/clock.c base/directory.c base/error.c base/interner.c base/log.c base/memory.c
+  base/process.c base/proto.c base/sort.c base/staged_file.c base/tensor.c base/text.c
+  profile/graph.c profile/link.c profile/model.c profile/node_names.c profile/run_metadata_read.c
+  profile/run_metadata_write.c
+  trace/collect.c trace/record.c trace/tracer.c
+  timeline/lanes.c timeline/memory_use.c timeline/timeline.c
+  summary/crc32c.c summary/event_log.c summary/event_writer.c summary/fake_writer.c
+  summary/summary.c summary/writer.c
+  session/backend.c session/dispatch.c session/request.c session/session.c session/step.c
+  session/timer.c
+  hooks/capture_store.c hooks/profiler.c)
+runhook_set_library_flags(runhook_objects)
+target_include_directories(runhook_objects PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(runhook_objects PRIVATE RHI_PORTABLE=$<BOOL:${RUNHOOK_PORTABLE}>)
+target_link_libraries(runhook_objects PRIVATE runhook_protos ZLIB::ZLIB Threads::Threads)
+
+set(objects $<TARGET_OBJECTS:runhook_objects> $<TARGET_OBJECTS:runhook_protos>)
+add_library(runhook SHARED ${objects})
+add_library(runhook_static STATIC ${objects})
+add_library(runhook::runhook ALIAS runhook)
+add_library(runhook::static ALIAS runhook_static)
+set_target_properties(runhook_static PROPERTIES OUTPUT_NAME runhook EXPORT_NAME static)
+runhook_set_exports(runhook ${CMAKE_CURRENT_SOURCE_DIR}/runhook.map)
+
+foreach(target runhook runhook_static)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  # An installed package looks these up on the machine that uses it.
+  target_link_libraries(${target} PRIVATE
+    "$<BUILD_INTERFACE:${PROTOBUF_C_LIBRARY};${ZLIB_LIBRARIES};m;${CMAKE_THREAD_LIBS_INIT}>")
+endforeach()

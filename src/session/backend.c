@@ -1,0 +1,126 @@
+/* Calling the backend. */
+#include "session/session.h"
+
+static rh_status check_backend(const rh_session *session, const rh_backend *backend,
+                               rh_error *error) {
+    RHI_TRY(rhi_session_expect(session, RHI_BETWEEN_STEPS, "rh_session_set_backend", error));
+    if (!backend->run)
+        return RHI_INVALID(error, "rh_session_set_backend: backend.run is NULL");
+    if (session->backend.run || session->start_tried)
+        return RHI_FAIL(error, RH_FAILED_PRECONDITION, "rh_session_set_backend: the session %s",
+                        session->backend.run ? "has a backend" : "has started");
+    return RH_OK;
+}
+
+rh_status rh_session_set_backend(rh_session *session, const rh_backend *backend, rh_error *error) {
+    RHI_REQUIRE(backend, error);
+    rh_backend given;
+    rh_status status = RHI_IMPORT(rh_backend, &given, backend, error);
+    if (status == RH_OK)
+        status = check_backend(session, &given, error);
+    if (status == RH_OK) {
+        session->backend = given;
+        session->step_is_stale = given.global_step != NULL;
+    } else if (given.destroy) {
+        given.destroy(given.user);
+    }
+    return status;
+}
+
+/* Returns the phase to go back to. */
+static rhi_phase enter_backend(rh_session *session) {
+    rhi_phase phase = session->phase;
+    session->phase = RHI_IN_BACKEND;
+    return phase;
+}
+
+static void release(const rh_backend *backend, void *storage) {
+    if (storage && backend->release)
+        backend->release(backend->user, storage);
+}
+
+void rhi_backend_destroy(rh_session *session) {
+    enter_backend(session);
+    release(&session->backend, session->hooked.storage);
+    release(&session->backend, session->unhooked.storage);
+    if (session->backend.destroy)
+        session->backend.destroy(session->backend.user);
+}
+
+rh_status rhi_backend_check(const rh_session *session, const rh_run_args *args,
+                            const rh_tensor *results, const char *call, rh_error *error) {
+    if (!session->backend.run)
+        return RHI_FAIL(error, RH_FAILED_PRECONDITION, "%s: the session has no backend", call);
+    if (args->fetch_count > 0 && !results)
+        return RHI_INVALID(error, "%s: results is NULL, but there are fetches", call);
+    return RH_OK;
+}
+
+rh_status rhi_backend_run(rh_session *session, rhi_exchange *exchange, const rh_run_args *caller,
+                          rh_tensor *results, rh_error *error) {
+    const rh_backend *backend = &session->backend;
+    rh_run_args args;
+    RHI_TRY(rhi_request_for_backend(&exchange->request, &args, error));
+    rh_reply reply = {.size = sizeof reply, .results = exchange->request.results.items};
+    rh_error failure;
+    rhi_phase phase = enter_backend(session);
+    rh_status status = backend->run(backend->user, &args, &reply, rhi_callback_error(&failure));
+    /* Only now, since the last results may have been this run's feeds. */
+    release(backend, exchange->storage);
+    session->phase = phase;
+
+    exchange->storage = reply.storage;
+    exchange->run_metadata = status == RH_OK ? reply.run_metadata : (rh_bytes){0};
+    session->step_is_stale = backend->global_step != NULL;
+    RHI_TRY(rhi_callback_result(status, &failure, error));
+    return rhi_request_take_results(&exchange->request, caller, results, error);
+}
+
+rh_status rhi_backend_read_step(rh_session *session, rh_error *error) {
+    const rh_backend *backend = &session->backend;
+    if (!backend->global_step)
+        return RH_OK;
+    int64_t step = 0;
+    rh_error failure;
+    rhi_phase phase = enter_backend(session);
+    rh_status status = backend->global_step(backend->user, session->step_name, &step,
+                                            rhi_callback_error(&failure));
+    session->phase = phase;
+    if (status != RH_OK)
+        return rhi_context(rhi_callback_result(status, &failure, error), error,
+                           "cannot read the global step '%s'", session->step_name);
+    session->global_step = step;
+    session->step_is_stale = false;
+    return RH_OK;
+}
+
+/* For calls that are fine from anywhere but the backend itself. */
+static rh_status expect_outside_backend(const rh_session *session, const char *call,
+                                        rh_error *error) {
+    bool outside = session && session->phase != RHI_IN_BACKEND;
+    return rhi_session_expect(session, outside ? session->phase : RHI_BETWEEN_STEPS, call, error);
+}
+
+rh_status rh_session_run_unhooked(rh_session *session, const rh_run_args *args, rh_tensor *results,
+                                  rh_error *error) {
+    RHI_TRY(expect_outside_backend(session, __func__, error));
+    rh_run_args given;
+    RHI_TRY(RHI_IMPORT(rh_run_args, &given, args, error));
+    RHI_TRY(rhi_backend_check(session, &given, results, __func__, error));
+    RHI_TRY(rhi_request_reset(&session->unhooked.request, &given, error));
+    return rhi_backend_run(session, &session->unhooked, &given, results, error);
+}
+
+rh_status rh_session_graph(rh_session *session, rh_bytes *graph_def, rh_error *error) {
+    RHI_TRY(expect_outside_backend(session, __func__, error));
+    RHI_REQUIRE(graph_def, error);
+    *graph_def = (rh_bytes){0};
+    const rh_backend *backend = &session->backend;
+    if (!backend->graph)
+        return RH_OK;
+    rh_error failure;
+    rhi_phase phase = enter_backend(session);
+    rh_status status = backend->graph(backend->user, graph_def, rhi_callback_error(&failure));
+    session->phase = phase;
+    return rhi_callback_result(status, &failure, error);
+}

@@ -1,0 +1,238 @@
+/* Calling the hooks, and what they can do to a run. */
+#include "session/session.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* ---- Adding hooks ---- */
+
+static rh_status add_hook(rh_session *session, rh_hook hook, rh_error *error) {
+    RHI_TRY(rhi_session_expect(session, RHI_BETWEEN_STEPS, "rh_add_hook", error));
+    char numbered[32];
+    snprintf(numbered, sizeof numbered, "hook %zu", session->hooks.count + 1);
+    const char *name = hook.name && *hook.name ? hook.name : numbered;
+    if (session->start_tried)
+        return RHI_FAIL(error, RH_FAILED_PRECONDITION,
+                        "%s comes too late: hooks are added before the session starts", name);
+    hook.name = rhi_arena_copy(&session->names, name, strlen(name));
+    if (!hook.name || !RHI_PUSH(&session->hooks, (rh_run){.hook = hook, .session = session}))
+        return RHI_NO_MEMORY(error);
+    return RH_OK;
+}
+
+rh_status rh_add_hook(rh_session *session, const rh_hook *hook, rh_error *error) {
+    RHI_REQUIRE(hook, error);
+    rh_hook given;
+    rh_status status = RHI_IMPORT(rh_hook, &given, hook, error);
+    if (status == RH_OK)
+        status = add_hook(session, given, error);
+    if (status != RH_OK && given.destroy)
+        given.destroy(given.user);
+    return status;
+}
+
+/* ---- Failures ---- */
+
+/* Puts the hook's name on what it reported in `failure`. Returns whether that fails the step. */
+static bool is_fatal(rh_run *slot, rh_status status, rh_error *failure) {
+    rh_session *session = slot->session;
+    rhi_context(rhi_callback_result(status, failure, failure), failure, "%s", slot->hook.name);
+    if (!slot->hook.observer || session->strict)
+        return true;
+
+    if (session->observer_failures++ == 0)
+        session->first_observer_failure = *failure;
+    /* A disk that stays full must not fill the log too. */
+    int64_t count = ++slot->failures;
+    if (count == 1)
+        rh_log(RH_LOG_ERROR, failure->message);
+    else if ((count & (count - 1)) == 0)
+        rhi_log(RH_LOG_ERROR, "%s (its failure number %" PRId64 ")", failure->message, count);
+    return false;
+}
+
+/* For phases that go on after a failure: the first is returned, and later ones are logged. */
+static void note_result(rh_run *slot, rh_status status, rh_error *failure, rh_error *first) {
+    if (status == RH_OK || !is_fatal(slot, status, failure))
+        return;
+    if (first->code == RH_OK)
+        *first = *failure;
+    else
+        rh_log(RH_LOG_ERROR, failure->message);
+}
+
+static rh_status pass_on(const rh_error *failure, rh_error *error) {
+    if (failure->code != RH_OK)
+        *error = *failure;
+    return failure->code;
+}
+
+/* ---- Phases ---- */
+
+typedef rh_status session_callback(void *user, rh_session *session, rh_error *error);
+
+static rh_status start_hook(rh_run *slot, session_callback *callback, rh_error *error) {
+    rh_error failure;
+    rh_status status =
+        callback ? callback(slot->hook.user, slot->session, rhi_callback_error(&failure)) : RH_OK;
+    return status != RH_OK && is_fatal(slot, status, &failure) ? pass_on(&failure, error) : RH_OK;
+}
+
+static rh_status start_hooks(rh_session *session, rh_error *error) {
+    for (; session->hooks_begun < session->hooks.count; session->hooks_begun++) {
+        rh_run *slot = &session->hooks.items[session->hooks_begun];
+        RHI_TRY(start_hook(slot, slot->hook.begin, error));
+    }
+    RHI_TRY(rhi_backend_read_step(session, error));
+    for (; session->hooks_started < session->hooks.count; session->hooks_started++) {
+        rh_run *slot = &session->hooks.items[session->hooks_started];
+        RHI_TRY(start_hook(slot, slot->hook.after_create_session, error));
+    }
+    return RH_OK;
+}
+
+rh_status rhi_dispatch_start(rh_session *session, rh_error *error) {
+    session->start_tried = true;
+    session->phase = RHI_IN_SESSION_HOOK;
+    rh_status status = start_hooks(session, error);
+    session->phase = RHI_BETWEEN_STEPS;
+    session->started = status == RH_OK;
+    return status;
+}
+
+static void tell_of_failure(rh_run *slot, const rh_error *cause) {
+    rhi_phase phase = slot->session->phase;
+    slot->session->phase = RHI_IN_RUN_FAILED;
+    if (slot->in_run && slot->hook.run_failed)
+        slot->hook.run_failed(slot->hook.user, slot, cause);
+    slot->in_run = false;
+    slot->session->phase = phase;
+}
+
+rh_status rhi_dispatch_before_run(rh_session *session, rh_error *error) {
+    session->phase = RHI_IN_BEFORE_RUN;
+    for (size_t i = 0; i < session->hooks.count; i++) {
+        rh_run *slot = &session->hooks.items[i];
+        slot->in_run = true;
+        if (!slot->hook.before_run)
+            continue;
+        rh_error failure;
+        session->refusal.code = RH_OK;
+        rh_status status =
+            slot->hook.before_run(slot->hook.user, slot, rhi_callback_error(&failure));
+        if (status == RH_OK)
+            status = pass_on(&session->refusal, &failure);
+        if (status == RH_OK)
+            continue;
+        if (is_fatal(slot, status, &failure))
+            return pass_on(&failure, error);
+        tell_of_failure(slot, &failure);
+    }
+    return RH_OK;
+}
+
+rh_status rhi_dispatch_after_run(rh_session *session, rh_error *error) {
+    session->phase = RHI_IN_AFTER_RUN;
+    rh_error first;
+    rh_error failure;
+    first.code = RH_OK;
+    for (size_t i = 0; i < session->hooks.count; i++) {
+        rh_run *slot = &session->hooks.items[i];
+        if (slot->in_run && slot->hook.after_run)
+            note_result(slot,
+                        slot->hook.after_run(slot->hook.user, slot, rhi_callback_error(&failure)),
+                        &failure, &first);
+        slot->in_run = false;
+    }
+    return pass_on(&first, error);
+}
+
+void rhi_dispatch_run_failed(rh_session *session, const rh_error *cause) {
+    for (size_t i = 0; i < session->hooks.count; i++)
+        tell_of_failure(&session->hooks.items[i], cause);
+}
+
+rh_status rhi_dispatch_end(rh_session *session, rh_error *error) {
+    session->phase = RHI_IN_SESSION_HOOK;
+    rh_error first = {RH_OK};
+    rh_error failure;
+    for (size_t i = 0; i < session->hooks_started; i++) {
+        rh_run *slot = &session->hooks.items[i];
+        if (slot->hook.end)
+            note_result(slot,
+                        slot->hook.end(slot->hook.user, session, rhi_callback_error(&failure)),
+                        &failure, &first);
+    }
+    return pass_on(&first, error);
+}
+
+/* ---- A hook's view of the run ---- */
+
+rh_session *rh_run_session(const rh_run *run) {
+    return run ? run->session : NULL;
+}
+
+const rh_run_args *rh_run_caller_args(const rh_run *run) {
+    return run ? &run->session->args : NULL;
+}
+
+static rh_status expect_phase(const rh_run *run, rhi_phase phase, const char *call,
+                              rh_error *error) {
+    if (!run)
+        return RHI_INVALID(error, "%s: run is NULL", call);
+    return rhi_session_expect(run->session, phase, call, error);
+}
+
+/* A run without what a hook asked for would go wrong silently, even if the hook pays no heed. */
+static rh_status note_refusal(rh_run *run, rh_status status, const rh_error *refusal,
+                              rh_error *error) {
+    if (status != RH_OK && run->session->refusal.code == RH_OK)
+        run->session->refusal = *refusal;
+    if (status != RH_OK && error)
+        *error = *refusal;
+    return status;
+}
+
+rh_status rh_run_add_fetch(rh_run *run, const char *name, rh_error *error) {
+    RHI_TRY(expect_phase(run, RHI_IN_BEFORE_RUN, __func__, error));
+    rh_error refusal;
+    rh_status status = rhi_request_fetch(&run->session->hooked.request, run, name, &refusal);
+    return note_refusal(run, status, &refusal, error);
+}
+
+rh_status rh_run_add_feed(rh_run *run, const char *name, const rh_tensor *value, rh_error *error) {
+    RHI_TRY(expect_phase(run, RHI_IN_BEFORE_RUN, __func__, error));
+    rh_error refusal;
+    rh_status status =
+        rhi_request_feed(&run->session->hooked.request, run->hook.name, name, value, &refusal);
+    return note_refusal(run, status, &refusal, error);
+}
+
+rh_status rh_run_add_target(rh_run *run, const char *name, rh_error *error) {
+    RHI_TRY(expect_phase(run, RHI_IN_BEFORE_RUN, __func__, error));
+    rh_error refusal;
+    rh_status status = rhi_request_target(&run->session->hooked.request, name, &refusal);
+    return note_refusal(run, status, &refusal, error);
+}
+
+rh_status rh_run_add_options(rh_run *run, const rh_run_options *options, rh_error *error) {
+    RHI_TRY(expect_phase(run, RHI_IN_BEFORE_RUN, __func__, error));
+    rh_error refusal;
+    rh_status status = rhi_request_options(&run->session->hooked.request, options, &refusal);
+    return note_refusal(run, status, &refusal, error);
+}
+
+rh_status rh_run_result(const rh_run *run, const char *name, rh_tensor *value, rh_error *error) {
+    RHI_TRY(expect_phase(run, RHI_IN_AFTER_RUN, __func__, error));
+    RHI_REQUIRE(name, error);
+    RHI_REQUIRE(value, error);
+    const rhi_request *request = &run->session->hooked.request;
+    const rhi_wish *wish = rhi_request_find(request, name);
+    if (!wish || !rhi_request_has_claim(request, run, wish))
+        return RHI_INVALID(error, "'%s' was not fetched in this hook's before_run", name);
+    if (!wish->has_result)
+        return RHI_FAIL(error, RH_NOT_FOUND,
+                        "'%s' was wanted in this step, but the loop did not publish it", name);
+    *value = wish->result;
+    return RH_OK;
+}

@@ -1,0 +1,183 @@
+/* A session's life, and what it knows between runs. */
+#include "session/session.h"
+
+#include "profile/run_metadata.h"
+#include "trace/collect.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+_Static_assert(ATOMIC_BOOL_LOCK_FREE == 2, "signal handlers request a stop");
+
+rh_status rhi_session_explain(const rh_session *session, rhi_phase phase, const char *call,
+                              rh_error *error) {
+    RHI_TRY(rhi_check_process(session->process, "session", error));
+    const char *reason = phase == RHI_IN_BEFORE_RUN            ? "it is only for before_run"
+                         : phase == RHI_IN_AFTER_RUN           ? "it is only for after_run"
+                         : session->phase == RHI_BETWEEN_STEPS ? "no step is open"
+                         : session->phase == RHI_IN_STEP       ? "a step is still open"
+                         : session->phase == RHI_IN_BACKEND
+                             ? "the backend cannot re-enter its session"
+                             : "a hook cannot re-enter its session";
+    return RHI_FAIL(error, RH_FAILED_PRECONDITION, "%s: %s", call, reason);
+}
+
+static rh_status check_step(const char *field, int64_t step, rh_error *error) {
+    return step < 0 ? RHI_INVALID(error, "%s is negative: %" PRId64, field, step) : RH_OK;
+}
+
+static void free_session(rh_session *session) {
+    session->phase = RHI_IN_SESSION_HOOK;
+    for (size_t i = 0; i < session->hooks.count; i++) {
+        const rh_hook *hook = &session->hooks.items[i].hook;
+        if (hook->destroy)
+            hook->destroy(hook->user);
+    }
+    rhi_backend_destroy(session);
+    if (rh_tracer_is_capturing(session->tracer))
+        rhi_tracer_stop(session->tracer, &session->recording);
+    rhi_forget_trace(session);
+    rhi_tracer_destroy(session->tracer);
+    rhi_request_free(&session->hooked.request);
+    rhi_request_free(&session->unhooked.request);
+    rhi_arena_free(&session->names);
+    free(session->hooks.items);
+    free(session);
+}
+
+rh_status rh_session_create(const rh_session_options *options, rh_session **session,
+                            rh_error *error) {
+    RHI_REQUIRE(session, error);
+    *session = NULL;
+    rh_session_options given;
+    RHI_TRY(RHI_IMPORT(rh_session_options, &given, options, error));
+    RHI_TRY(check_step("initial_step", given.initial_step, error));
+    const char *name = given.global_step_name ? given.global_step_name : "global_step";
+    if (!*name)
+        return RHI_INVALID(error, "global_step_name is empty");
+
+    rh_session *made = calloc(1, sizeof *made);
+    if (!made)
+        return RHI_NO_MEMORY(error);
+    made->process = rhi_process_id();
+    made->strict = given.strict != 0;
+    made->clock = (rhi_clock){given.clock, given.clock_user};
+    made->global_step = given.initial_step;
+    made->step_name = rhi_arena_copy(&made->names, name, strlen(name));
+    rh_status status = made->step_name
+                           ? rhi_tracer_create(&made->clock, given.max_spans, &made->tracer, error)
+                           : RHI_NO_MEMORY(error);
+    if (status == RH_OK)
+        *session = made;
+    else
+        free_session(made);
+    return status;
+}
+
+rh_status rh_session_start(rh_session *session, rh_error *error) {
+    RHI_TRY(rhi_session_expect(session, RHI_BETWEEN_STEPS, __func__, error));
+    rh_error own;
+    return session->started ? RH_OK : rhi_dispatch_start(session, error ? error : &own);
+}
+
+rh_status rh_session_close(rh_session *session, rh_error *error) {
+    if (!session)
+        return RH_OK;
+    bool in_callback = session->phase > RHI_IN_STEP;
+    if (rhi_is_inherited(session->process)) {
+        /* A fork in the middle of a callback may have left anything half changed. */
+        if (!in_callback)
+            free_session(session);
+        return RH_OK;
+    }
+    if (in_callback)
+        return rhi_session_explain(session, RHI_BETWEEN_STEPS, __func__, error);
+
+    rh_error first = {RH_OK};
+    if (session->phase == RHI_IN_STEP) {
+        rhi_session_explain(session, RHI_BETWEEN_STEPS, __func__, &first);
+        rh_step_abort(session, &first, NULL);
+    }
+    rh_error ending;
+    if (rhi_dispatch_end(session, &ending) != RH_OK && first.code == RH_OK)
+        first = ending;
+    if (session->observer_failures > 0 && first.code == RH_OK) {
+        first = session->first_observer_failure;
+        if (session->observer_failures > 1)
+            rhi_context(first.code, &first, "the first of %" PRId64 " failures",
+                        session->observer_failures);
+    }
+    free_session(session);
+    if (error && first.code != RH_OK)
+        *error = first;
+    return first.code;
+}
+
+rh_tracer *rh_session_tracer(rh_session *session) {
+    return session ? session->tracer : NULL;
+}
+
+void rh_request_stop(rh_session *session) {
+    if (session)
+        atomic_store(&session->stop, true);
+}
+
+int32_t rh_should_stop(const rh_session *session) {
+    return !session || atomic_load(&session->stop) || rhi_is_inherited(session->process);
+}
+
+int64_t rh_session_global_step(rh_session *session) {
+    if (!session)
+        return 0;
+    /* If the backend cannot say, the next run will report why. */
+    if (session->step_is_stale && session->phase != RHI_IN_BACKEND &&
+        !rhi_is_inherited(session->process))
+        rhi_backend_read_step(session, NULL);
+    return session->global_step;
+}
+
+const char *rh_session_global_step_name(const rh_session *session) {
+    return session ? session->step_name : "";
+}
+
+rh_status rh_session_set_global_step(rh_session *session, int64_t step, rh_error *error) {
+    RHI_REQUIRE(session, error);
+    RHI_TRY(rhi_check_process(session->process, "session", error));
+    RHI_TRY(check_step("the global step", step, error));
+    if (session->backend.global_step)
+        return RHI_FAIL(error, RH_FAILED_PRECONDITION, "%s: the backend keeps '%s'", __func__,
+                        session->step_name);
+    bool in_step = session->phase == RHI_IN_STEP || session->phase == RHI_IN_BACKEND;
+    *(in_step ? &session->next_step : &session->global_step) = step;
+    return RH_OK;
+}
+
+static rh_status build_profile(rh_session *session, rh_error *error) {
+    rh_profile *profile = rhi_profile_create();
+    if (!profile)
+        return RHI_NO_MEMORY(error);
+    rhi_profile_add_recording(profile, &session->recording, session->run_id);
+    rh_status status =
+        rhi_profile_add_run_metadata(profile, session->hooked.run_metadata, session->run_id, error);
+    if (status == RH_OK)
+        status = rhi_profile_finish(profile, error);
+    if (status == RH_OK)
+        session->profile = profile;
+    else
+        rh_profile_destroy(profile);
+    return status;
+}
+
+rh_status rh_session_profile(rh_session *session, rh_profile **profile, rh_error *error) {
+    RHI_REQUIRE(profile, error);
+    *profile = NULL;
+    RHI_REQUIRE(session, error);
+    RHI_TRY(rhi_check_process(session->process, "session", error));
+    if (!session->traced || rh_tracer_is_capturing(session->tracer))
+        return RHI_FAIL(error, RH_FAILED_PRECONDITION, "%s: the latest run %s", __func__,
+                        session->traced ? "has not ended" : "was not traced");
+    if (!session->profile)
+        RHI_TRY(build_profile(session, error));
+    *profile = session->profile;
+    return RH_OK;
+}

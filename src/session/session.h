@@ -1,0 +1,112 @@
+/* The inside of a session, for the files of this folder alone. Hooks use the public API. */
+#ifndef RHI_SESSION_SESSION_H
+#define RHI_SESSION_SESSION_H
+
+#include "session/request.h"
+#include "trace/tracer.h"
+
+#include <runhook/backend.h>
+#include <runhook/hook.h>
+
+/* Who has control. In all but the first two it is a callback, which must not start or end a run. */
+typedef enum rhi_phase {
+    RHI_BETWEEN_STEPS,
+    RHI_IN_STEP,
+    RHI_IN_SESSION_HOOK,
+    RHI_IN_BEFORE_RUN,
+    RHI_IN_AFTER_RUN,
+    RHI_IN_RUN_FAILED,
+    RHI_IN_BACKEND
+} rhi_phase;
+
+/* A hook's place in its session, which doubles as its view of a run. */
+struct rh_run {
+    rh_hook hook;
+    rh_session *session;
+    bool in_run; /* it is owed an after_run or a run_failed */
+    int64_t failures;
+};
+
+/* A backend's run: what was asked, and what keeps the answer alive. */
+typedef struct rhi_exchange {
+    rhi_request request;
+    void *storage;
+    rh_bytes run_metadata;
+} rhi_exchange;
+
+struct rh_session {
+    uint32_t process;
+    rhi_phase phase;
+    atomic_bool stop;
+    bool strict;
+    rhi_clock clock;
+    rhi_arena names; /* of the global step and the hooks */
+
+    RHI_ARRAY(rh_run) hooks;
+    size_t hooks_begun, hooks_started;
+    bool start_tried, started;
+    rh_backend backend; /* `run` is NULL if there is none */
+
+    const char *step_name;
+    int64_t global_step;
+    int64_t next_step;  /* what the open step will make of it */
+    bool step_is_stale; /* the backend has run since it was read */
+
+    /* The open or latest run. */
+    int64_t run_id;
+    rh_run_args args;
+    rh_run_options args_options;
+    rhi_exchange hooked, unhooked;
+    bool backend_has_run;
+    rh_error refusal; /* the current hook's first request that was refused */
+
+    rh_tracer *tracer;
+    bool traced;
+    rhi_recording recording;
+    rh_profile *profile;
+
+    int64_t observer_failures;
+    rh_error first_observer_failure;
+};
+
+/* An error unless the session is this process's and is in `phase`. */
+rh_status rhi_session_explain(const rh_session *session, rhi_phase phase, const char *call,
+                              rh_error *error);
+
+static inline rh_status rhi_session_expect(const rh_session *session, rhi_phase phase,
+                                           const char *call, rh_error *error) {
+    if (!session)
+        return RHI_INVALID(error, "%s: session is NULL", call);
+    if (session->phase == phase && !rhi_is_inherited(session->process))
+        return RH_OK;
+    return rhi_session_explain(session, phase, call, error);
+}
+
+/* ---- dispatch.c: each phase over all hooks. `error` is never NULL. ---- */
+
+rh_status rhi_dispatch_start(rh_session *session, rh_error *error);
+rh_status rhi_dispatch_before_run(rh_session *session, rh_error *error);
+rh_status rhi_dispatch_after_run(rh_session *session, rh_error *error);
+void rhi_dispatch_run_failed(rh_session *session, const rh_error *cause);
+rh_status rhi_dispatch_end(rh_session *session, rh_error *error);
+
+/* ---- backend.c ---- */
+
+rh_status rhi_backend_run(rh_session *session, rhi_exchange *exchange, const rh_run_args *caller,
+                          rh_tensor *results, rh_error *error);
+
+/* An error if the session has no backend, or `results` no room. */
+rh_status rhi_backend_check(const rh_session *session, const rh_run_args *args,
+                            const rh_tensor *results, const char *call, rh_error *error);
+
+/* Brings `global_step` up to date, if the backend keeps it. */
+rh_status rhi_backend_read_step(rh_session *session, rh_error *error);
+
+void rhi_backend_destroy(rh_session *session);
+
+/* ---- step.c ---- */
+
+/* Lets go of the latest run's spans and profile. */
+void rhi_forget_trace(rh_session *session);
+
+#endif

@@ -1,0 +1,165 @@
+/* One step, from begin to end. Both ways in go through here. */
+#include "session/session.h"
+
+#include "base/number.h"
+#include "base/tensor.h"
+
+void rhi_forget_trace(rh_session *session) {
+    rh_profile_destroy(session->profile);
+    session->profile = NULL;
+    rhi_tracer_recycle(session->tracer, &session->recording);
+    session->traced = false;
+}
+
+static void stop_trace(rh_session *session) {
+    if (session->traced && rh_tracer_is_capturing(session->tracer))
+        rhi_tracer_stop(session->tracer, &session->recording);
+}
+
+/* Ends the open step as a failed run, and returns the cause's code. */
+static rh_status fail_run(rh_session *session, const rh_error *cause) {
+    stop_trace(session);
+    if (cause->code == RH_OUT_OF_RANGE)
+        rh_request_stop(session);
+    rhi_dispatch_run_failed(session, cause);
+    session->phase = RHI_BETWEEN_STEPS;
+    return cause->code;
+}
+
+/* `args` is NULL or has been imported. `error` is not NULL. */
+static rh_status begin_step(rh_session *session, const rh_run_args *args, rh_error *error) {
+    if (rh_should_stop(session))
+        return RHI_FAIL(error, RH_CANCELLED, "cannot run after a stop was requested");
+    if (session->traced)
+        rhi_forget_trace(session);
+    session->args = args ? *args : (rh_run_args)RH_RUN_ARGS_INIT;
+    if (session->args.options) {
+        /* Hooks may be newer or older than the caller, so they get structs of our own size. */
+        RHI_TRY(RHI_IMPORT(rh_run_options, &session->args_options, session->args.options, error));
+        session->args.options = &session->args_options;
+    }
+    RHI_TRY(rhi_request_reset(&session->hooked.request, &session->args, error));
+    if (!session->started)
+        RHI_TRY(rhi_dispatch_start(session, error));
+    if (session->step_is_stale)
+        RHI_TRY(rhi_backend_read_step(session, error));
+
+    session->run_id++;
+    session->backend_has_run = false;
+    session->hooked.run_metadata = (rh_bytes){0};
+    if (rhi_dispatch_before_run(session, error) != RH_OK)
+        return fail_run(session, error);
+    session->next_step = rhi_saturating_add(session->global_step, 1);
+    session->phase = RHI_IN_STEP;
+    if (session->hooked.request.options.trace_level != RH_NO_TRACE) {
+        session->traced = true;
+        rhi_tracer_start(session->tracer);
+    }
+    return RH_OK;
+}
+
+static rh_status run_backend(rh_session *session, rh_tensor *results, rh_error *error) {
+    session->backend_has_run = true;
+    if (rhi_backend_run(session, &session->hooked, &session->args, results, error) != RH_OK)
+        return fail_run(session, error);
+    return RH_OK;
+}
+
+static rh_status end_step(rh_session *session, rh_error *error) {
+    stop_trace(session);
+    if (!session->backend.global_step)
+        session->global_step = session->next_step;
+    else if (rhi_backend_read_step(session, error) != RH_OK)
+        return fail_run(session, error);
+    rh_status status = rhi_dispatch_after_run(session, error);
+    session->phase = RHI_BETWEEN_STEPS;
+    return status;
+}
+
+rh_status rh_step_begin(rh_session *session, rh_error *error) {
+    RHI_TRY(rhi_session_expect(session, RHI_BETWEEN_STEPS, __func__, error));
+    rh_error own;
+    return begin_step(session, NULL, error ? error : &own);
+}
+
+rh_status rh_step_begin_with(rh_session *session, const rh_run_args *args, rh_error *error) {
+    RHI_TRY(rhi_session_expect(session, RHI_BETWEEN_STEPS, __func__, error));
+    rh_run_args given;
+    RHI_TRY(RHI_IMPORT(rh_run_args, &given, args, error));
+    rh_error own;
+    return begin_step(session, &given, error ? error : &own);
+}
+
+rh_status rh_step_run(rh_session *session, rh_tensor *results, rh_error *error) {
+    RHI_TRY(rhi_session_expect(session, RHI_IN_STEP, __func__, error));
+    RHI_TRY(rhi_backend_check(session, &session->args, results, __func__, error));
+    if (session->backend_has_run)
+        return RHI_FAIL(error, RH_FAILED_PRECONDITION, "%s: this step has had its run", __func__);
+    rh_error own;
+    return run_backend(session, results, error ? error : &own);
+}
+
+rh_status rh_step_end(rh_session *session, rh_error *error) {
+    RHI_TRY(rhi_session_expect(session, RHI_IN_STEP, __func__, error));
+    rh_error own;
+    return end_step(session, error ? error : &own);
+}
+
+rh_status rh_step_abort(rh_session *session, const rh_error *cause, rh_error *error) {
+    RHI_TRY(rhi_session_expect(session, RHI_IN_STEP, __func__, error));
+    rh_error reason;
+    if (!cause || rhi_callback_result(cause->code, cause, &reason) == RH_OK)
+        rh_error_set(&reason, RH_ABORTED, "the loop aborted the step");
+    fail_run(session, &reason);
+    return RH_OK;
+}
+
+rh_status rh_session_run(rh_session *session, const rh_run_args *args, rh_tensor *results,
+                         rh_error *error) {
+    RHI_TRY(rhi_session_expect(session, RHI_BETWEEN_STEPS, __func__, error));
+    rh_run_args given;
+    RHI_TRY(RHI_IMPORT(rh_run_args, &given, args, error));
+    RHI_TRY(rhi_backend_check(session, &given, results, __func__, error));
+    rh_error own;
+    rh_error *failure = error ? error : &own;
+    RHI_TRY(begin_step(session, &given, failure));
+    RHI_TRY(run_backend(session, results, failure));
+    return end_step(session, failure);
+}
+
+/* ---- Named values ---- */
+
+static rhi_wish *find_wish(const rh_session *session, const char *name) {
+    bool open = session && session->phase == RHI_IN_STEP && !rhi_is_inherited(session->process);
+    return open ? rhi_request_find(&session->hooked.request, name) : NULL;
+}
+
+int32_t rh_step_wants(const rh_session *session, const char *name) {
+    const rhi_wish *wish = find_wish(session, name);
+    return wish && (wish->fetched || wish->target);
+}
+
+const rh_tensor *rh_step_feed(const rh_session *session, const char *name) {
+    const rhi_wish *wish = find_wish(session, name);
+    return wish && wish->fed_by ? &wish->feed : NULL;
+}
+
+rh_status rh_step_publish(rh_session *session, const char *name, const rh_tensor *value,
+                          rh_error *error) {
+    RHI_TRY(rhi_session_expect(session, RHI_IN_STEP, __func__, error));
+    RHI_REQUIRE(name, error);
+    /* Checked even when unwanted, so that a mistake shows in the first step. */
+    RHI_TRY(rhi_context(rhi_tensor_check(value, error), error, "value '%s'", name));
+    rhi_wish *wish = find_wish(session, name);
+    if (!wish || !wish->fetched)
+        return RH_OK;
+    if (!rhi_tensor_copy(value, &session->hooked.request.copies, &wish->result))
+        return RHI_NO_MEMORY(error);
+    wish->has_result = true;
+    return RH_OK;
+}
+
+rh_status rh_step_publish_scalar(rh_session *session, const char *name, double value,
+                                 rh_error *error) {
+    return rh_step_publish(session, name, &(rh_tensor){.data = &value, .dtype = RH_FLOAT64}, error);
+}
