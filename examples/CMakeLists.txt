@@ -1,0 +1,15 @@
+function(add_example name)
+  add_executable(${name} ${ARGN})
+  runhook_set_warnings(${name})
+  target_link_libraries(${name} PRIVATE runhook::runhook)
+endfunction()
+
+add_library(example_common STATIC common/dataset.c common/demo.c)
+runhook_set_warnings(example_common)
+target_include_directories(example_common PUBLIC common)
+target_compile_definitions(example_common PUBLIC _GNU_SOURCE)
+target_link_libraries(example_common PUBLIC runhook::runhook ZLIB::ZLIB Threads::Threads m)
+
+add_example(demo_minimal minimal.c)
+add_example(demo_mlp mlp/loader.c mlp/main.c mlp/model.c)
+target_link_libraries(demo_mlp PRIVATE example_common)

@@ -1,0 +1,20 @@
+/* What the demos have in common. */
+#ifndef EXAMPLES_DEMO_H
+#define EXAMPLES_DEMO_H
+
+#include <runhook/runhook.h>
+
+/* A demo has nothing better to do about a failure than to say so and exit. */
+extern rh_error why;
+void check(rh_status status);
+void *allocate(size_t count, size_t size);
+
+/* Uniform in [0, 1), and the same on every machine. Any value of `state` is a good seed. */
+float random_uniform(uint64_t *state);
+
+/* Fills a layer's weights at the scale that suits ReLU. */
+void random_weights(float *weights, size_t inputs, size_t outputs, uint64_t seed);
+
+void print_how_to_open(const char *logs, int64_t captured_step);
+
+#endif

@@ -1,0 +1,32 @@
+/* A perceptron with two hidden layers, 784-128-64-10, whose every op is a span. */
+#ifndef EXAMPLES_MLP_MODEL_H
+#define EXAMPLES_MLP_MODEL_H
+
+#include "dataset.h"
+
+#include <runhook/runhook.h>
+
+enum { LAYERS = 3 };
+
+typedef struct layer {
+    size_t inputs, outputs;
+    float *weights; /* a row for each input, and a last one of biases */
+    float *weight_gradients;
+    float *activations; /* a row for each example */
+    float *activation_gradients;
+} layer;
+
+typedef struct model {
+    layer layers[LAYERS];
+    rh_tracer *tracer;
+} model;
+
+void model_init(model *net, rh_tracer *tracer);
+void model_free(model *net);
+
+/* One step of gradient descent. Returns the loss. */
+double model_train(model *net, const batch *examples, float learning_rate);
+
+double model_accuracy(model *net, const dataset *data);
+
+#endif
