@@ -1,0 +1,12 @@
+function(add_benchmark name)
+  add_executable(${name} ${name}.c)
+  runhook_set_warnings(${name})
+  target_link_libraries(${name} PRIVATE bench_support ${ARGN})
+endfunction()
+
+add_library(bench_support STATIC measure.c)
+runhook_set_warnings(bench_support)
+target_link_libraries(bench_support PUBLIC example_common)
+
+add_benchmark(bench_core)
+target_include_directories(bench_core PRIVATE ${PROJECT_SOURCE_DIR}/src)

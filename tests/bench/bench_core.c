@@ -1,0 +1,147 @@
+/* What spans, steps, captures and scalars cost, through the shared library. */
+#include "base/clock.h"
+#include "demo.h"
+#include "measure.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { SPANS = 10000, SCALAR_RECORD_SIZE = 44 };
+
+static rh_session *session;
+static rh_session *idle_session;
+static rh_writer *writer;
+static rh_writer *batched_writer;
+static int bare_file;
+static char names[SPANS][17];
+
+static void read_cycles_twice(int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        __asm__ volatile("" : : "r"(rhi_cycles()), "r"(rhi_cycles()));
+}
+
+/* The names are made at run time, so each is measured and copied. */
+static void make_spans(int64_t count) {
+    rh_tracer *tracer = rh_session_tracer(session);
+    for (int64_t done = 0; done < count; done += SPANS) {
+        for (size_t i = 0; i < SPANS; i++)
+            rh_span_end(tracer, rh_span_begin(tracer, names[i], "MatMul"));
+    }
+}
+
+static void begin_capture(void) {
+    static const rh_run_options options = {.size = sizeof options, .trace_level = RH_FULL_TRACE};
+    rh_run_args args = {.size = sizeof args, .options = &options};
+    check(rh_step_begin_with(session, &args, &why));
+}
+
+static void end_capture(void) {
+    check(rh_step_end(session, &why));
+}
+
+static void idle_steps(int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        if (rh_step_begin(idle_session, &why) || rh_step_end(idle_session, &why))
+            check(why.code);
+    }
+}
+
+static void fill_capture(void) {
+    begin_capture();
+    make_spans(SPANS);
+}
+
+/* Ends the step, in which the profiler saves the capture. */
+static void save_capture(int64_t count) {
+    (void)count;
+    end_capture();
+}
+
+static void write_bare(int64_t count) {
+    static const char record[SCALAR_RECORD_SIZE];
+    for (int64_t i = 0; i < count; i++) {
+        if (write(bare_file, record, sizeof record) < 0)
+            check(rh_error_set(&why, RH_UNAVAILABLE, "cannot write"));
+    }
+}
+
+static void write_scalars_to(rh_writer *to, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        check(rh_write_scalar(to, "loss", 0.5, 1000 + i, &why));
+}
+
+static void write_scalars(int64_t count) {
+    write_scalars_to(writer, count);
+}
+
+static void write_batched_scalars(int64_t count) {
+    write_scalars_to(batched_writer, count);
+}
+
+static void add_profiler(rh_session *to, int64_t save_steps) {
+    rh_profiler_options options = {sizeof options, "profile", .save_steps = save_steps};
+    check(rh_add_profiler_hook(to, &options, &why));
+}
+
+static void bench_spans(void) {
+    check(rh_session_create(NULL, &session, &why));
+    check(rh_session_create(NULL, &idle_session, &why));
+    add_profiler(idle_session, INT64_MAX);
+    work works[] = {{read_cycles_twice, .count = SPANS},
+                    {make_spans, SPANS, begin_capture, .after = end_capture},
+                    {make_spans, .count = INT64_C(100) * SPANS},
+                    {idle_steps, .count = SPANS}};
+    measure(works, 4, 301);
+    report("two cycle-counter reads", &works[0], NULL, NULL);
+    report("recorded span, 16-byte name copied", &works[1], &works[0], "two reads");
+    report_target("the ratio", works[1].ns / works[0].ns, 1.5);
+    report("idle span", &works[2], &works[0], "two reads");
+    report_target("the time in ns", works[2].ns, 2);
+    report("idle step with a step-timed ProfilerHook", &works[3], &works[0], "two reads");
+    check(rh_session_close(idle_session, &why));
+    check(rh_session_close(session, &why));
+}
+
+static void bench_export(void) {
+    check(rh_session_create(NULL, &session, &why));
+    add_profiler(session, 1);
+    work saving = {save_capture, SPANS, .before = fill_capture};
+    measure(&saving, 1, 15);
+    report("saving a capture of 10,000 ops, per op", &saving, NULL, NULL);
+    check(rh_session_close(session, &why));
+}
+
+static void bench_scalars(void) {
+    bare_file = open("bare", O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    rh_writer_options batching = {sizeof batching, .max_queue = 1000};
+    check(rh_writer_open("scalars", NULL, &writer, &why));
+    check(rh_writer_open("batched", &batching, &batched_writer, &why));
+    work works[] = {{write_bare, .count = 5000},
+                    {write_scalars, .count = 5000},
+                    {write_batched_scalars, .count = 5000}};
+    measure(works, 3, 51);
+    report("bare write of a scalar's bytes", &works[0], NULL, NULL);
+    report("scalar", &works[1], &works[0], "a bare write");
+    report("scalar, 1,000 to a batch", &works[2], &works[0], "a bare write");
+    check(rh_writer_close(writer, &why));
+    check(rh_writer_close(batched_writer, &why));
+    close(bare_file);
+}
+
+static void ignore_message(void *user, int32_t level, const char *message) {
+    (void)user;
+    if (level > RH_LOG_INFO)
+        fprintf(stderr, "%s\n", message);
+}
+
+/* It writes its files in the working directory. */
+int main(void) {
+    rh_set_log_callback(ignore_message, NULL);
+    for (unsigned i = 0; i < SPANS; i++)
+        snprintf(names[i], sizeof names[i], "layer%04u/matmul", i);
+    bench_spans();
+    bench_export();
+    bench_scalars();
+    return 0;
+}

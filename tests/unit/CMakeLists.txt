@@ -1,0 +1,30 @@
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_LIBRARY)
+  message(FATAL_ERROR "The tests need cmocka (Debian: libcmocka-dev)")
+endif()
+
+add_library(test_support OBJECT support/calculator.c support/faults.c support/files.c
+                                support/harness.c)
+runhook_set_warnings(test_support)
+target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_support PUBLIC runhook::static runhook_protos ${CMOCKA_LIBRARY})
+# The linker sends these calls through support/faults.c, so the library needs no seam for tests.
+foreach(call malloc calloc realloc strdup strndup write fsync linkat)
+  target_link_options(test_support PUBLIC "LINKER:--wrap=${call}")
+endforeach()
+
+function(add_unit_test source)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  runhook_set_warnings(${name})
+  target_compile_options(${name} PRIVATE -Wno-unused-parameter)
+  target_link_libraries(${name} PRIVATE test_support ${ARGN})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 120)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS sources)
+  add_unit_test(${source})
+endforeach()
