@@ -154,7 +154,7 @@ void rhi_dispatch_run_failed(rh_session *session, const rh_error *cause) {
 
 rh_status rhi_dispatch_end(rh_session *session, rh_error *error) {
     session->phase = RHI_IN_SESSION_HOOK;
-    rh_error first = {RH_OK};
+    rh_error first = {.code = RH_OK};
     rh_error failure;
     for (size_t i = 0; i < session->hooks_started; i++) {
         rh_run *slot = &session->hooks.items[i];

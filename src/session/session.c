@@ -93,7 +93,7 @@ rh_status rh_session_close(rh_session *session, rh_error *error) {
     if (in_callback)
         return rhi_session_explain(session, RHI_BETWEEN_STEPS, __func__, error);
 
-    rh_error first = {RH_OK};
+    rh_error first = {.code = RH_OK};
     if (session->phase == RHI_IN_STEP) {
         rhi_session_explain(session, RHI_BETWEEN_STEPS, __func__, &first);
         rh_step_abort(session, &first, NULL);

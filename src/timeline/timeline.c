@@ -70,6 +70,14 @@ static inline void put_micros(printer *p, const char *before, int64_t ns) {
     rhi_buffer_append(&p->out, fraction, sizeof fraction);
 }
 
+/* Some Perfetto versions read a length as a double, multiply by 1,000 and cut off the rest, which
+ * makes 1.001 a nanosecond short. A digit far below the nanosecond tips such a value over. */
+static inline void put_length(printer *p, int64_t ns) {
+    put_micros(p, ",\"dur\":", ns);
+    if (ns % 1000 != 0 && (int64_t)((double)ns / 1000 * 1000) < ns)
+        put(p, "0001");
+}
+
 static inline void begin_event(printer *p, const char *phase, uint32_t pid) {
     if (p->out.size >= SPOOL_SIZE)
         spool(p);
@@ -204,7 +212,7 @@ static void put_slice(printer *p, uint32_t index) {
     if (event->kind == RHI_INSTANT)
         put(p, ",\"s\":\"t\"");
     else
-        put_micros(p, ",\"dur\":", event->end_ns - event->start_ns);
+        put_length(p, event->end_ns - event->start_ns);
     put_string(p, categories[event->kind], event->kind == RHI_OP ? event->type : event->name);
     put_string(p, ",\"args\":{\"name\":", event->name);
     if (event->kind == RHI_OP)

@@ -107,7 +107,8 @@ static void test_threads_share_an_event_file(void **state) {
 }
 
 static void stop_session(int number) {
-    rh_request_stop(session); /* NOLINT(bugprone-signal-handler): it is async-signal-safe */
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it is async-signal-safe */
+    rh_request_stop(session);
 }
 
 static void test_a_signal_handler_may_request_a_stop(void **state) {
