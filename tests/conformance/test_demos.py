@@ -1,0 +1,130 @@
+"""The demos, from training to colours in a browser."""
+
+import os
+import re
+import subprocess
+from collections import defaultdict
+
+import pytest
+from tools.board import LOADERS, serve
+from tools.browser import open_graphs
+from tools.library import BUILD
+from tools.perfetto import Timeline
+
+# The steps that each demo captures.
+DEMOS = {"mlp": [1, 501, 1001]}
+
+
+def run_demo(name, logs, **environment):
+    command = [BUILD / "examples" / f"demo_{name}", logs]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout + done.stderr
+
+
+def final_accuracy(output):
+    return float(re.findall(r"test accuracy ([\d.]+)%", output)[-1])
+
+
+@pytest.fixture(scope="module")
+def logs(tmp_path_factory):
+    return tmp_path_factory.mktemp("demos")
+
+
+@pytest.fixture(scope="module")
+def outputs(logs):
+    return {name: run_demo(name, logs / name) for name in DEMOS}
+
+
+@pytest.fixture(scope="module", params=LOADERS)
+def board(request, logs, outputs):
+    with serve(logs, request.param) as board:
+        yield board
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_it_learns_and_says_how_to_see_the_results(name, logs, outputs):
+    assert "Training on Fashion-MNIST" in outputs[name]
+    assert final_accuracy(outputs[name]) > 80
+    assert f"tensorboard --logdir {logs / name}" in outputs[name]
+    assert os.path.exists(re.search(r"open (.*) at https", outputs[name])[1])
+
+
+def test_without_the_data_set_it_says_so(tmp_path):
+    output = run_demo("mlp", tmp_path, FASHION_MNIST_DIR=str(tmp_path))
+    assert "Training on generated data" in output
+    assert final_accuracy(output) > 80
+
+
+def test_the_minimal_example(tmp_path):
+    assert "x = 1.4142" in run_demo("minimal", tmp_path)
+    assert [op["node"] for op in Timeline(tmp_path / "timeline-201.json").ops] == ["update"]
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_perfetto_loads_every_timeline(name, logs, outputs):
+    for step in DEMOS[name]:
+        timeline = Timeline(logs / name / f"timeline-{step}.json")
+        assert len(timeline.ops) >= 10 and len(timeline.flows) >= 10
+        assert max(row["value"] for row in timeline.counters) > 0
+        assert min(row["value"] for row in timeline.counters) == 0
+
+
+def test_the_mlps_flows_and_threads(logs, outputs):
+    timelines = [Timeline(path) for path in (logs / "mlp").glob("timeline-*.json")]
+    for timeline in timelines:
+        assert len(timeline.flows) == 20
+        assert ("forward/layer1/matmul", "forward/layer1/relu") in timeline.flows
+        assert ("backward/layer3/input_grad", "backward/layer2/weight_grad") in timeline.flows
+    names = [
+        event["args"].get("name")
+        for t in timelines
+        for event in t.json["traceEvents"]
+        if "args" in event
+    ]
+    assert "loader" in names and "input/load_next" in names
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_tensorboard_serves_scalars_graph_and_run_metadata(name, board, outputs):
+    last = int(re.findall(r"step +(\d+) of", outputs[name])[-1])
+    board.wait_for_scalar(name, "test_accuracy", last)
+    accuracy = board.scalars(name, "test_accuracy")[-1][1]
+    assert 100 * accuracy == pytest.approx(final_accuracy(outputs[name]), abs=0.06)
+    losses = board.scalars(name, "loss")
+    assert [step for step, _ in losses] == list(range(1, last + 1))
+    assert losses[-1][1] < losses[0][1] / 2
+
+    nodes = {node.name for node in board.graph(name).node}
+    assert board.profile_tags(name) == {f"step_{step}" for step in DEMOS[name]}
+    for tag in board.profile_tags(name):
+        devices = board.run_metadata(name, tag).step_stats.dev_stats
+        assert len(nodes & {node.node_name for d in devices for node in d.node_stats}) >= 10
+
+
+def stretch(nodes):
+    end = max(node.all_start_micros + node.all_end_rel_micros for node in nodes)
+    return end - min(node.all_start_micros for node in nodes)
+
+
+def allocated(nodes):
+    return sum(memory.total_bytes for node in nodes for memory in node.memory)
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_the_browser_colours_the_costliest_scope_darkest(name, board):
+    tag = f"step_{DEMOS[name][1]}"
+    in_graph = {node.name for node in board.graph(name).node}
+    scopes = defaultdict(list)
+    for device in board.run_metadata(name, tag).step_stats.dev_stats:
+        for node in device.node_stats:
+            if node.node_name in in_graph:
+                scopes[node.node_name.split("/")[0]].append(node)
+
+    with open_graphs(board) as graphs:
+        for by, cost in (("Compute time", stretch), ("Memory", allocated)):
+            colours = graphs.colours(name, tag, by)
+            graphs.screenshot(BUILD / f"{name}-{cost.__name__}.png")
+            costs = {scope: cost(nodes) for scope, nodes in scopes.items()}
+            assert colours[max(costs, key=costs.get)] == max(colours.values())
+            assert min(colours.values()) < max(colours.values()) / 2

@@ -1,0 +1,1 @@
+"""Drivers for the outside tools that judge our files, and for the library that writes them."""
