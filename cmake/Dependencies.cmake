@@ -18,3 +18,16 @@ endif()
 if(missing)
   message(FATAL_ERROR "runhook needs:${missing}")
 endif()
+
+# Makes `target` stand for a host's library, looked for under the folder in the variable `root`
+# first. Naming one folder keeps the core's own dependencies from being taken from there too.
+function(runhook_import target library header root)
+  find_path(${target}_include ${header} HINTS ${${root}} PATH_SUFFIXES include)
+  find_library(${target}_library ${library} HINTS ${${root}} PATH_SUFFIXES lib)
+  if(NOT ${target}_include OR NOT ${target}_library)
+    message(FATAL_ERROR "Cannot find lib${library} and <${header}>. Set ${root} to their prefix.")
+  endif()
+  add_library(${target} UNKNOWN IMPORTED GLOBAL)
+  set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${${target}_library}
+                                             INTERFACE_INCLUDE_DIRECTORIES ${${target}_include})
+endfunction()

@@ -13,3 +13,26 @@ target_link_libraries(example_common PUBLIC runhook::runhook ZLIB::ZLIB Threads:
 add_example(demo_minimal minimal.c)
 add_example(demo_mlp mlp/loader.c mlp/main.c mlp/model.c)
 target_link_libraries(demo_mlp PRIVATE example_common)
+
+if(RUNHOOK_TENSORFLOW)
+  # The Python that builds graphs is the one beside libtensorflow, if there is one.
+  find_program(TensorFlow_PYTHON python3 HINTS ${TensorFlow_ROOT}/bin)
+  set(graph ${CMAKE_CURRENT_BINARY_DIR}/mlp.pb)
+  add_custom_command(OUTPUT ${graph} DEPENDS tensorflow/make_graph.py VERBATIM
+    COMMAND ${TensorFlow_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/make_graph.py ${graph})
+
+  add_library(example_tensorflow STATIC tensorflow/load.c)
+  runhook_set_warnings(example_tensorflow)
+  target_include_directories(example_tensorflow PUBLIC tensorflow)
+  target_link_libraries(example_tensorflow PUBLIC runhook_host_tensorflow)
+
+  add_example(demo_tensorflow tensorflow/main.c ${graph})
+  target_compile_definitions(demo_tensorflow PRIVATE GRAPH_PATH="${graph}")
+  target_link_libraries(demo_tensorflow PRIVATE example_common example_tensorflow runhook::tensorflow)
+endif()
+
+if(RUNHOOK_GGML)
+  runhook_import(runhook_host_ggml_cpu ggml-cpu ggml-cpu.h ggml_ROOT)
+  add_example(demo_ggml ggml/main.c)
+  target_link_libraries(demo_ggml PRIVATE example_common runhook::ggml runhook_host_ggml_cpu)
+endif()

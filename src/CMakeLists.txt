@@ -33,3 +33,5 @@ foreach(target runhook runhook_static)
   target_link_libraries(${target} PRIVATE
     "$<BUILD_INTERFACE:${PROTOBUF_C_LIBRARY};${ZLIB_LIBRARIES};m;${CMAKE_THREAD_LIBS_INIT}>")
 endforeach()
+
+add_subdirectory(adapters)

@@ -33,10 +33,16 @@ void random_weights(float *weights, size_t inputs, size_t outputs, uint64_t seed
         weights[i] = limit * (2 * random_uniform(&seed) - 1);
 }
 
-void print_how_to_open(const char *logs, int64_t captured_step) {
+void report_accuracy(rh_writer *writer, int64_t step, double accuracy) {
+    check(rh_write_scalar(writer, "test_accuracy", accuracy, step, &why));
+    printf("step %4d of %d: test accuracy %.1f%%\n", (int)step, STEPS, 100 * accuracy);
+    fflush(stdout);
+}
+
+void print_how_to_open(const char *logs) {
     printf("\nTo see the results:\n"
-           "  Timeline     open %s/timeline-%lld.json at https://ui.perfetto.dev\n"
+           "  Timeline     open %s/timeline-%d.json at https://ui.perfetto.dev\n"
            "  TensorBoard  tensorboard --logdir %s\n"
-           "               Under Graphs, pick the tag step_%lld, then colour by Compute time.\n",
-           logs, (long long)captured_step, logs, (long long)captured_step);
+           "               Under Graphs, pick the tag step_%d, then colour by Compute time.\n",
+           logs, 1 + PROFILE_EVERY, logs, 1 + PROFILE_EVERY);
 }

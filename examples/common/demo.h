@@ -4,6 +4,8 @@
 
 #include <runhook/runhook.h>
 
+enum { STEPS = 1500, PROFILE_EVERY = 500, TEST_EVERY = 250 };
+
 /* A demo has nothing better to do about a failure than to say so and exit. */
 extern rh_error why;
 void check(rh_status status);
@@ -15,6 +17,9 @@ float random_uniform(uint64_t *state);
 /* Fills a layer's weights at the scale that suits ReLU. */
 void random_weights(float *weights, size_t inputs, size_t outputs, uint64_t seed);
 
-void print_how_to_open(const char *logs, int64_t captured_step);
+/* Prints it, and writes it for TensorBoard. */
+void report_accuracy(rh_writer *writer, int64_t step, double accuracy);
+
+void print_how_to_open(const char *logs);
 
 #endif

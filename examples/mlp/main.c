@@ -5,8 +5,6 @@
 
 #include <stdio.h>
 
-enum { STEPS = 1500, PROFILE_EVERY = 500, TEST_EVERY = 250 };
-
 int main(int argc, char **argv) {
     const char *logs = argc > 1 ? argv[1] : "logs/mlp";
     setvbuf(stdout, NULL, _IOLBF, 0);
@@ -41,12 +39,8 @@ int main(int argc, char **argv) {
         check(rh_write_scalar(writer, "loss", loss, step, &why));
         check(rh_step_end(session, &why));
 
-        if (step % TEST_EVERY == 0) {
-            double accuracy = model_accuracy(&net, &test);
-            check(rh_write_scalar(writer, "test_accuracy", accuracy, step, &why));
-            printf("step %4d of %d: loss %.3f, test accuracy %.1f%%\n", (int)step, STEPS, loss,
-                   100 * accuracy);
-        }
+        if (step % TEST_EVERY == 0)
+            report_accuracy(writer, step, model_accuracy(&net, &test));
     }
 
     loader_stop(batches);
@@ -55,6 +49,6 @@ int main(int argc, char **argv) {
     model_free(&net);
     dataset_free(&train);
     dataset_free(&test);
-    print_how_to_open(logs, 1 + PROFILE_EVERY);
+    print_how_to_open(logs);
     return 0;
 }

@@ -8,6 +8,15 @@
 
 #define RHI_COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+/* For foreign structs and calls that only read, but lack the const, such as protobuf-c's. */
+static inline void *rhi_unconst(const void *data) {
+    union {
+        const void *in;
+        void *out;
+    } pointer = {.in = data};
+    return pointer.out;
+}
+
 /* Zeroed room for `count` items. Unlike calloc, NULL always means failure. */
 void *rhi_new_array(size_t count, size_t item_size);
 

@@ -9,17 +9,8 @@
 /* Every protobuf reader refuses a longer message. */
 #define RHI_PROTO_MAX_SIZE ((size_t)INT32_MAX)
 
-/* Generated structs have no const pointers, though packing only reads through them. */
-static inline void *rhi_proto_borrow(const void *data) {
-    union {
-        const void *in;
-        void *out;
-    } pointer = {.in = data};
-    return pointer.out;
-}
-
 static inline ProtobufCBinaryData rhi_proto_bytes(rh_bytes bytes) {
-    return (ProtobufCBinaryData){.len = bytes.size, .data = rhi_proto_borrow(bytes.data)};
+    return (ProtobufCBinaryData){.len = bytes.size, .data = rhi_unconst(bytes.data)};
 }
 
 /* Appends the message. Messages of one type that follow each other read as one merged message, so a

@@ -82,6 +82,16 @@ int64_t rh_tensor_count(const rh_tensor *tensor) {
     return rhi_tensor_check(tensor, NULL) == RH_OK ? (int64_t)rhi_tensor_count(tensor) : -1;
 }
 
+bool rhi_tensor_is_dense(const rh_tensor *tensor) {
+    int64_t expected = 1;
+    for (int32_t axis = tensor->rank - 1; tensor->strides && axis >= 0; axis--) {
+        if (tensor->shape[axis] > 1 && tensor->strides[axis] != expected)
+            return false;
+        expected *= tensor->shape[axis];
+    }
+    return true;
+}
+
 const void *rhi_tensor_at(const rh_tensor *tensor, size_t index) {
     int64_t offset = tensor->strides ? 0 : (int64_t)index;
     for (int32_t axis = tensor->rank - 1; tensor->strides && axis >= 0; axis--) {

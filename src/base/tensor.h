@@ -25,6 +25,8 @@ rh_status rhi_tensor_check(const rh_tensor *tensor, rh_error *error);
 
 size_t rhi_tensor_count(const rh_tensor *tensor);
 
+bool rhi_tensor_is_dense(const rh_tensor *tensor);
+
 /* The address of an element, by its row-major index. */
 const void *rhi_tensor_at(const rh_tensor *tensor, size_t index);
 

@@ -72,8 +72,7 @@ static bool add_output(packer *state, const rhi_output *output, Runhook__Pb__Nod
     if (output->bytes > 0) {
         made->tensor.allocation_description = &made->allocation;
         made->allocation.requested_bytes = made->allocation.allocated_bytes = output->bytes;
-        made->allocation.allocator_name =
-            rhi_proto_borrow(rhi_text(state->profile, output->allocator));
+        made->allocation.allocator_name = rhi_unconst(rhi_text(state->profile, output->allocator));
         count_memory(node, &made->allocation, &made->memory);
     }
     node->output[node->n_output++] = &made->output;
@@ -105,8 +104,8 @@ static bool pack_node(packer *state, uint32_t index) {
     int64_t length = event->end_ns - event->start_ns;
 
     Runhook__Pb__NodeStats node = RUNHOOK__PB__NODE_STATS__INIT;
-    node.node_name = rhi_proto_borrow(rhi_node_name(profile, index));
-    node.timeline_label = rhi_proto_borrow(make_label(state, index));
+    node.node_name = rhi_unconst(rhi_node_name(profile, index));
+    node.timeline_label = rhi_unconst(make_label(state, index));
     node.thread_id = track->thread_id;
     /* TensorBoard reads only microseconds, and ignores a start or a length of 0. */
     node.all_start_micros = rhi_max(event->start_ns / 1000, 1);
@@ -126,7 +125,7 @@ static bool pack_node(packer *state, uint32_t index) {
 
     Runhook__Pb__ThreadName thread = RUNHOOK__PB__THREAD_NAME__INIT;
     thread.thread_id = track->thread_id;
-    thread.name = rhi_proto_borrow(rhi_text(profile, track->name));
+    thread.name = rhi_unconst(rhi_text(profile, track->name));
     Runhook__Pb__DeviceStats piece = RUNHOOK__PB__DEVICE_STATS__INIT;
     piece.n_node_stats = 1;
     piece.node_stats = (Runhook__Pb__NodeStats *[]){&node};
@@ -142,7 +141,7 @@ static bool pack_device(packer *state, const rhi_sort_key *keys, size_t count, r
     state->text.size = state->device.size = 0;
     rhi_append_node_device(&state->text, rhi_text(state->profile, (rhi_string)keys->major));
     Runhook__Pb__DeviceStats head = RUNHOOK__PB__DEVICE_STATS__INIT;
-    head.device = rhi_proto_borrow(rhi_buffer_string(&state->text));
+    head.device = rhi_unconst(rhi_buffer_string(&state->text));
     rhi_proto_pack(&state->device, &head.base);
     for (size_t i = 0; i < count; i++) {
         if (!pack_node(state, keys[i].index))

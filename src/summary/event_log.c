@@ -98,7 +98,7 @@ static rh_status write_version(rhi_event_log *log, int64_t now_ns, rh_error *err
     Runhook__Pb__Event event = RUNHOOK__PB__EVENT__INIT;
     event.wall_time = (double)now_ns / 1e9;
     event.what_case = RUNHOOK__PB__EVENT__WHAT_FILE_VERSION;
-    event.file_version = rhi_proto_borrow("brain.Event:2");
+    event.file_version = rhi_unconst("brain.Event:2");
     uint8_t packed[32];
     char record[HEADER_SIZE + sizeof packed + FOOTER_SIZE];
     frame(record, (rh_bytes){packed, runhook__pb__event__pack(&event, packed)});

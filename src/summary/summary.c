@@ -21,7 +21,7 @@ rh_status rh_write_scalar(rh_writer *writer, const char *tag, double value, int6
     rh_status status = clean_tag(&tag, &scratch, error);
     if (status == RH_OK) {
         Runhook__Pb__Value entry = RUNHOOK__PB__VALUE__INIT;
-        entry.tag = rhi_proto_borrow(tag);
+        entry.tag = rhi_unconst(tag);
         entry.kind_case = RUNHOOK__PB__VALUE__KIND_SIMPLE_VALUE;
         entry.simple_value = (float)value;
         Runhook__Pb__Summary summary = RUNHOOK__PB__SUMMARY__INIT;
@@ -56,7 +56,7 @@ rh_status rh_write_run_metadata(rh_writer *writer, const char *tag, const void *
     rh_status status = clean_tag(&tag, &scratch, error);
     if (status == RH_OK) {
         Runhook__Pb__TaggedRunMetadata tagged = RUNHOOK__PB__TAGGED_RUN_METADATA__INIT;
-        tagged.tag = rhi_proto_borrow(tag);
+        tagged.tag = rhi_unconst(tag);
         tagged.run_metadata = rhi_proto_bytes(payload);
         Runhook__Pb__Event event = RUNHOOK__PB__EVENT__INIT;
         event.what_case = RUNHOOK__PB__EVENT__WHAT_TAGGED_RUN_METADATA;
@@ -78,7 +78,7 @@ rh_status rh_write_session_log(rh_writer *writer, int32_t status, const char *te
     text = rhi_as_utf8(text ? text : "", &scratch);
     Runhook__Pb__SessionLog log = RUNHOOK__PB__SESSION_LOG__INIT;
     log.status = status;
-    *(status == RH_SESSION_CHECKPOINT ? &log.checkpoint_path : &log.msg) = rhi_proto_borrow(text);
+    *(status == RH_SESSION_CHECKPOINT ? &log.checkpoint_path : &log.msg) = rhi_unconst(text);
     Runhook__Pb__Event event = RUNHOOK__PB__EVENT__INIT;
     event.what_case = RUNHOOK__PB__EVENT__WHAT_SESSION_LOG;
     event.session_log = &log;

@@ -1,6 +1,7 @@
 /* Captures and the memory behind them: all that happens once per chunk or less often. */
 #include "trace/tracer.h"
 
+#include "base/memory.h"
 #include "base/number.h"
 
 #include <inttypes.h>
@@ -147,21 +148,13 @@ void rhi_tracer_destroy(rh_tracer *tracer) {
     rhi_process_unlock();
 }
 
-static rhi_clock clock_of(const rh_tracer *tracer) {
-    rhi_clock clock = {0};
-    union {
-        const rh_tracer *in;
-        rh_tracer *lockable;
-    } same = {tracer};
-    if (tracer && lock_unless_stuck(same.lockable)) {
-        clock = tracer->clock;
-        pthread_mutex_unlock(&same.lockable->lock);
-    }
-    return clock;
-}
-
 int64_t rh_tracer_now(const rh_tracer *tracer) {
-    rhi_clock clock = clock_of(tracer);
+    rhi_clock clock = {0};
+    rh_tracer *lockable = rhi_unconst(tracer);
+    if (tracer && lock_unless_stuck(lockable)) {
+        clock = tracer->clock;
+        pthread_mutex_unlock(&lockable->lock);
+    }
     return rhi_clock_now(&clock);
 }
 

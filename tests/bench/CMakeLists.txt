@@ -10,3 +10,9 @@ target_link_libraries(bench_support PUBLIC example_common)
 
 add_benchmark(bench_core)
 target_include_directories(bench_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+if(RUNHOOK_TENSORFLOW)
+  add_benchmark(bench_tensorflow example_tensorflow runhook::tensorflow)
+  target_compile_definitions(bench_tensorflow PRIVATE GRAPHS="${test_graphs}")
+  add_dependencies(bench_tensorflow test_graphs)
+endif()

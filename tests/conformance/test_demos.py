@@ -11,8 +11,8 @@ from tools.browser import open_graphs
 from tools.library import BUILD
 from tools.perfetto import Timeline
 
-# The steps that each demo captures.
-DEMOS = {"mlp": [1, 501, 1001]}
+DEMOS = ("mlp", "tensorflow", "ggml")
+CAPTURED_STEPS = (1, 501, 1001)
 
 
 def run_demo(name, logs, **environment):
@@ -63,7 +63,7 @@ def test_the_minimal_example(tmp_path):
 
 @pytest.mark.parametrize("name", DEMOS)
 def test_perfetto_loads_every_timeline(name, logs, outputs):
-    for step in DEMOS[name]:
+    for step in CAPTURED_STEPS:
         timeline = Timeline(logs / name / f"timeline-{step}.json")
         assert len(timeline.ops) >= 10 and len(timeline.flows) >= 10
         assert max(row["value"] for row in timeline.counters) > 0
@@ -96,7 +96,7 @@ def test_tensorboard_serves_scalars_graph_and_run_metadata(name, board, outputs)
     assert losses[-1][1] < losses[0][1] / 2
 
     nodes = {node.name for node in board.graph(name).node}
-    assert board.profile_tags(name) == {f"step_{step}" for step in DEMOS[name]}
+    assert board.profile_tags(name) == {f"step_{step}" for step in CAPTURED_STEPS}
     for tag in board.profile_tags(name):
         devices = board.run_metadata(name, tag).step_stats.dev_stats
         assert len(nodes & {node.node_name for d in devices for node in d.node_stats}) >= 10
@@ -113,7 +113,7 @@ def allocated(nodes):
 
 @pytest.mark.parametrize("name", DEMOS)
 def test_the_browser_colours_the_costliest_scope_darkest(name, board):
-    tag = f"step_{DEMOS[name][1]}"
+    tag = f"step_{CAPTURED_STEPS[1]}"
     in_graph = {node.name for node in board.graph(name).node}
     scopes = defaultdict(list)
     for device in board.run_metadata(name, tag).step_stats.dev_stats:

@@ -1,0 +1,28 @@
+/* A backend over libtensorflow's C API. Link runhook::tensorflow. */
+#ifndef RUNHOOK_TENSORFLOW_H
+#define RUNHOOK_TENSORFLOW_H
+
+#include <runhook/session.h>
+
+RH_BEGIN_DECLS
+
+struct TF_Graph;
+struct TF_Session;
+
+/* Makes rh_session_run drive `tf_session`. It and its graph stay yours, and must outlive `session`.
+ *
+ * Names    A tensor is "op" or "op:slot". Fetching a variable gives its value.
+ * Feeds    must have the dtype, and fit the shape, that the graph declares. A dense one that is
+ *          aligned to 64 bytes is not copied, unless the graph might keep it beyond the run.
+ * Results  point into TensorFlow's own memory.
+ * Step     The variable that has the session's global_step_name, which must be initialized before
+ *          the first step, as by rh_session_run_unhooked. If the graph has no "global_step" and no
+ *          other name was given, runs are counted instead.
+ *
+ * To read variables, a few nodes are added to the graph under the scope "runhook". */
+RH_API rh_status rh_tensorflow_attach(rh_session *session, struct TF_Session *tf_session,
+                                      struct TF_Graph *graph, rh_error *error);
+
+RH_END_DECLS
+
+#endif

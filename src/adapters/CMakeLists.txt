@@ -1,0 +1,49 @@
+# Makes runhook::NAME and runhook::NAME_static. The host's library is `host`.
+function(add_adapter name host)
+  cmake_parse_arguments(arg "" "" "SOURCES;PROTOS" ${ARGN})
+  set(prefix runhook_${name})
+  add_library(${prefix}_objects OBJECT ${arg_SOURCES})
+  runhook_set_library_flags(${prefix}_objects)
+  target_include_directories(${prefix}_objects PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${prefix}_objects PRIVATE ${host})
+  set(objects $<TARGET_OBJECTS:${prefix}_objects>)
+  if(arg_PROTOS)
+    runhook_add_protos(${prefix}_protos ${arg_PROTOS})
+    target_link_libraries(${prefix}_objects PRIVATE ${prefix}_protos)
+    list(APPEND objects $<TARGET_OBJECTS:${prefix}_protos>)
+  endif()
+
+  # The public calls resolve to the shared core. From the static one come only helpers of base/ that
+  # the core does not export, and an adapter may use just those that keep no state.
+  add_library(${prefix} SHARED ${objects})
+  target_link_libraries(${prefix} PUBLIC runhook "$<BUILD_INTERFACE:${host}>"
+                                  PRIVATE $<BUILD_INTERFACE:runhook_static>)
+  runhook_set_exports(${prefix} ${CMAKE_CURRENT_SOURCE_DIR}/${name}/exports.map)
+  set_target_properties(${prefix} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH_USE_LINK_PATH ON
+                                             INSTALL_RPATH $ORIGIN)
+
+  add_library(${prefix}_static STATIC ${objects})
+  target_link_libraries(${prefix}_static PUBLIC runhook_static "$<BUILD_INTERFACE:${host}>")
+  set_target_properties(${prefix}_static PROPERTIES OUTPUT_NAME ${prefix} EXPORT_NAME ${name}_static)
+
+  add_library(runhook::${name} ALIAS ${prefix})
+  add_library(runhook::${name}_static ALIAS ${prefix}_static)
+  set_property(GLOBAL APPEND PROPERTY runhook_adapters ${name})
+endfunction()
+
+if(RUNHOOK_TENSORFLOW)
+  runhook_import(runhook_host_tensorflow tensorflow tensorflow/c/c_api.h TensorFlow_ROOT)
+  add_adapter(tensorflow runhook_host_tensorflow PROTOS tensorflow_backend
+              SOURCES tensorflow/backend.c tensorflow/graph.c tensorflow/plan.c tensorflow/tensors.c)
+endif()
+
+if(RUNHOOK_GGML)
+  # A parent project that builds ggml has the very version whose struct layout we need.
+  if(TARGET ggml-base)
+    set(ggml_target ggml-base)
+  else()
+    set(ggml_target runhook_host_ggml)
+    runhook_import(runhook_host_ggml ggml-base ggml-backend.h ggml_ROOT)
+  endif()
+  add_adapter(ggml ${ggml_target} SOURCES ggml/observer.c)
+endif()

@@ -1,0 +1,261 @@
+#include <runhook/backend.h>
+#include <runhook/tensorflow.h>
+
+#include "adapters/tensorflow/tensors.h"
+#include "base/proto.h"
+#include "base/tensor.h"
+#include "tensorflow_backend.pb-c.h"
+
+#include <stdlib.h>
+
+/* What keeps one run's results alive. */
+typedef struct run_storage {
+    rhi_arena arena;
+    TF_Tensor **outputs;
+    size_t output_count;
+    TF_Buffer *run_metadata;
+} run_storage;
+
+typedef struct backend {
+    rhi_tf_graph tf;
+    TF_Session *session;
+    rhi_tf_plans plans;
+    run_storage *spare;
+    rhi_buffer options;
+
+    /* Set once the step has been read, since reading it along could otherwise fail a run that comes
+     * before its initializer. */
+    TF_Operation *step_variable;
+    int64_t step;
+    bool step_is_fresh;
+
+    TF_Buffer *graph_def;
+    size_t graph_position; /* how far TF_GraphNextOperation had got when that was made */
+} backend;
+
+/* ---- Runs ---- */
+
+static void release(void *user, void *owner) {
+    backend *self = user;
+    run_storage *storage = owner;
+    for (size_t i = 0; i < storage->output_count; i++)
+        TF_DeleteTensor(storage->outputs[i]);
+    TF_DeleteBuffer(storage->run_metadata);
+    *storage = (run_storage){.arena = storage->arena};
+    if (self->spare) {
+        rhi_arena_free(&storage->arena);
+        free(storage);
+    } else {
+        rhi_arena_reset(&storage->arena);
+        self->spare = storage;
+    }
+}
+
+/* Defaults pack to nothing. */
+static rh_status pack_options(rhi_buffer *out, const rh_run_options *options, rh_error *error) {
+    out->size = 0;
+    out->failed = false;
+    if (!options)
+        return RH_OK;
+    Runhook__Pb__RunOptions message = RUNHOOK__PB__RUN_OPTIONS__INIT;
+    message.trace_level = (int32_t)options->trace_level;
+    message.timeout_in_ms = options->timeout_millis;
+    message.output_partition_graphs = options->output_partition_graphs;
+    message.report_tensor_allocations_upon_oom = options->report_allocations_on_oom;
+    rhi_proto_pack(out, &message.base);
+
+    for (size_t i = 0; i < options->watch_count; i++) {
+        const rh_watch *given = &options->watches[i];
+        Runhook__Pb__Watch watch = RUNHOOK__PB__WATCH__INIT;
+        watch.node_name = rhi_unconst(given->node_name);
+        watch.output_slot = (int32_t)given->output_slot;
+        watch.n_debug_ops = watch.n_debug_urls = 1;
+        watch.debug_ops = (char *[]){rhi_unconst(given->debug_op)};
+        watch.debug_urls = (char *[]){rhi_unconst(given->url)};
+        Runhook__Pb__DebugOptions debug = RUNHOOK__PB__DEBUG_OPTIONS__INIT;
+        debug.n_debug_tensor_watch_opts = 1;
+        debug.debug_tensor_watch_opts = (Runhook__Pb__Watch *[]){&watch};
+        Runhook__Pb__RunOptions piece = RUNHOOK__PB__RUN_OPTIONS__INIT;
+        piece.debug_options = &debug;
+        rhi_proto_pack(out, &piece.base);
+    }
+    return rhi_buffer_status(out, error);
+}
+
+static bool read_step(const rh_tensor *value, int64_t *step) {
+    if (rhi_tensor_count(value) != 1 || (value->dtype != RH_INT64 && value->dtype != RH_INT32))
+        return false;
+    *step =
+        value->dtype == RH_INT64 ? *(const int64_t *)value->data : *(const int32_t *)value->data;
+    return true;
+}
+
+static rh_status take_results(backend *self, const rh_run_args *args, TF_Tensor *const *inputs,
+                              run_storage *storage, rh_tensor *results, rh_error *error) {
+    for (size_t i = 0; i < args->fetch_count; i++) {
+        RHI_TRY(rhi_tf_view_of_tensor(storage->outputs[i], &storage->arena, &results[i], error));
+        /* A result may be a borrowed feed passed straight through, which the caller is free to
+         * change. */
+        for (size_t k = 0; k < args->feed_count; k++) {
+            if (TF_TensorData(inputs[k]) == args->feeds[k].value.data &&
+                rhi_tf_lies_in(storage->outputs[i], inputs[k]) &&
+                !rhi_tensor_copy(&results[i], &storage->arena, &results[i]))
+                return RHI_NO_MEMORY(error);
+        }
+    }
+    if (storage->output_count > args->fetch_count) {
+        /* Let go of at once, or the next run would have to copy the variable to change it. */
+        TF_Tensor *tensor = storage->outputs[--storage->output_count];
+        rh_tensor step;
+        self->step_is_fresh =
+            rhi_tf_view_of_tensor(tensor, &storage->arena, &step, NULL) == RH_OK &&
+            read_step(&step, &self->step);
+        TF_DeleteTensor(tensor);
+    }
+    return RH_OK;
+}
+
+static rh_status run_plan(backend *self, const rhi_tf_plan *plan, const rh_run_args *args,
+                          run_storage *storage, rh_tensor *results, rh_error *error) {
+    size_t output_count = args->fetch_count + plan->reads_step;
+    TF_Tensor **inputs = rhi_arena_alloc(&storage->arena, args->feed_count * sizeof(void *));
+    storage->outputs = rhi_arena_alloc(&storage->arena, output_count * sizeof(void *));
+    if (!inputs || !storage->outputs)
+        return RHI_NO_MEMORY(error);
+    size_t made = 0;
+    while (made < args->feed_count &&
+           (inputs[made] = rhi_tf_tensor_from_view(&args->feeds[made].value,
+                                                   plan->rules[made].may_borrow)) != NULL)
+        made++;
+
+    rh_status status = made == args->feed_count ? RH_OK : RHI_NO_MEMORY(error);
+    if (status == RH_OK) {
+        TF_Buffer options = {self->options.data, self->options.size, NULL};
+        storage->run_metadata = options.length ? TF_NewBuffer() : NULL;
+        storage->output_count = output_count;
+        TF_SessionRun(self->session, options.length ? &options : NULL, plan->feeds, inputs,
+                      (int)args->feed_count, plan->fetches, storage->outputs, (int)output_count,
+                      plan->targets, (int)args->target_count, storage->run_metadata,
+                      self->tf.status);
+        status = rhi_tf_result(&self->tf, error);
+    }
+    if (status == RH_OK)
+        status = take_results(self, args, inputs, storage, results, error);
+    while (made > 0)
+        TF_DeleteTensor(inputs[--made]);
+    return status;
+}
+
+static rh_status run(void *user, const rh_run_args *args, rh_reply *reply, rh_error *error) {
+    backend *self = user;
+    self->step_is_fresh = false;
+    if (args->fetch_count + args->target_count == 0)
+        return RH_OK; /* TensorFlow takes that for a mistake */
+    const rhi_tf_plan *plan;
+    RHI_TRY(rhi_tf_plan_for(&self->plans, &self->tf, args, self->step_variable, &plan, error));
+    for (size_t i = 0; i < args->feed_count; i++)
+        RHI_TRY(rhi_tf_check_feed(&args->feeds[i], &plan->rules[i], error));
+    RHI_TRY(pack_options(&self->options, args->options, error));
+
+    run_storage *storage = self->spare ? self->spare : calloc(1, sizeof *storage);
+    if (!storage)
+        return RHI_NO_MEMORY(error);
+    self->spare = NULL;
+    reply->storage = storage;
+    RHI_TRY(run_plan(self, plan, args, storage, reply->results, error));
+    if (storage->run_metadata)
+        reply->run_metadata =
+            (rh_bytes){storage->run_metadata->data, storage->run_metadata->length};
+    return RH_OK;
+}
+
+/* ---- The step and the graph ---- */
+
+static rh_status fetch_step(backend *self, const char *name, rh_error *error) {
+    TF_Output output;
+    RHI_TRY(rhi_tf_find(&self->tf, name, false, &output, error));
+    rh_tensor value = {0};
+    rh_reply reply = {.size = sizeof reply, .results = &value};
+    self->step_variable = NULL;
+    rh_status status =
+        run(self, &(rh_run_args){.size = sizeof(rh_run_args), .fetches = &name, .fetch_count = 1},
+            &reply, error);
+    if (status == RH_FAILED_PRECONDITION || status == RH_NOT_FOUND)
+        rhi_context(status, error, "run its initializer first, with rh_session_run_unhooked");
+    if (status == RH_OK && !read_step(&value, &self->step))
+        status = RHI_INVALID(error, "it is %s, not one int64 or int32",
+                             rhi_tensor_describe(&value).text);
+    if (reply.storage)
+        release(self, reply.storage);
+    if (status == RH_OK && rhi_tf_is_variable(output.oper))
+        self->step_variable = output.oper;
+    return status;
+}
+
+static rh_status global_step(void *user, const char *name, int64_t *step, rh_error *error) {
+    backend *self = user;
+    if (!self->step_is_fresh)
+        RHI_TRY(fetch_step(self, name, error));
+    self->step_is_fresh = false;
+    *step = self->step;
+    return RH_OK;
+}
+
+static rh_status serialize_graph(void *user, rh_bytes *graph_def, rh_error *error) {
+    backend *self = user;
+    bool has_grown = false;
+    for (size_t position = self->graph_position;
+         TF_GraphNextOperation(self->tf.graph, &position);) {
+        self->graph_position = position;
+        has_grown = true;
+    }
+    if (has_grown || !self->graph_def || !self->graph_def->data) {
+        TF_DeleteBuffer(self->graph_def);
+        self->graph_def = TF_NewBuffer();
+        TF_GraphToGraphDef(self->tf.graph, self->graph_def, self->tf.status);
+        RHI_TRY(rhi_tf_result(&self->tf, error));
+    }
+    *graph_def = (rh_bytes){self->graph_def->data, self->graph_def->length};
+    return RH_OK;
+}
+
+/* ---- Attaching ---- */
+
+static void destroy(void *user) {
+    backend *self = user;
+    if (self->spare)
+        rhi_arena_free(&self->spare->arena);
+    free(self->spare);
+    rhi_tf_plans_free(&self->plans);
+    rhi_buffer_free(&self->options);
+    TF_DeleteBuffer(self->graph_def);
+    TF_DeleteStatus(self->tf.status);
+    free(self);
+}
+
+rh_status rh_tensorflow_attach(rh_session *session, TF_Session *tf_session, TF_Graph *graph,
+                               rh_error *error) {
+    RHI_REQUIRE(session, error);
+    RHI_REQUIRE(tf_session, error);
+    RHI_REQUIRE(graph, error);
+    const char *name = rh_session_global_step_name(session);
+    TF_Output step;
+    bool has_step = strcmp(name, "global_step") != 0 || TF_GraphOperationByName(graph, name);
+    if (has_step)
+        RHI_TRY(rhi_context(rhi_tf_find(&(rhi_tf_graph){graph, NULL}, name, false, &step, error),
+                            error, "global_step_name"));
+
+    backend *self = calloc(1, sizeof *self);
+    if (!self)
+        return RHI_NO_MEMORY(error);
+    self->tf = (rhi_tf_graph){graph, TF_NewStatus()};
+    self->session = tf_session;
+    rh_backend vtable = {.size = sizeof vtable,
+                         .user = self,
+                         .destroy = destroy,
+                         .run = run,
+                         .release = release,
+                         .global_step = has_step ? global_step : NULL,
+                         .graph = serialize_graph};
+    return rh_session_set_backend(session, &vtable, error);
+}

@@ -1,0 +1,114 @@
+#include "adapters/tensorflow/tensors.h"
+
+#include "base/tensor.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+
+static bool fits(const rh_tensor *value, const rhi_tf_feed_rule *rule) {
+    if (rhi_dtype(value->dtype)->tensorflow != (int32_t)rule->dtype ||
+        (rule->rank >= 0 && rule->rank != value->rank))
+        return false;
+    for (int axis = 0; axis < rule->rank; axis++) {
+        if (rule->shape[axis] >= 0 && rule->shape[axis] != value->shape[axis])
+            return false;
+    }
+    return true;
+}
+
+rh_status rhi_tf_check_feed(const rh_feed *feed, const rhi_tf_feed_rule *rule, rh_error *error) {
+    if (fits(&feed->value, rule))
+        return RH_OK;
+    rhi_buffer shape = {0};
+    for (int axis = 0; axis < rule->rank; axis++) {
+        rhi_buffer_puts(&shape, axis ? "," : "");
+        if (rule->shape[axis] < 0)
+            rhi_buffer_putc(&shape, '?');
+        else
+            rhi_append_int(&shape, rule->shape[axis]);
+    }
+    const rhi_dtype_info *dtype = rhi_dtype_from_tensorflow((int32_t)rule->dtype);
+    rh_status status =
+        RHI_INVALID(error, "feed '%s' is %s, but the graph wants %s[%s]", feed->name,
+                    rhi_tensor_describe(&feed->value).text, dtype ? dtype->name : "a handle ",
+                    rule->rank < 0 ? "..." : rhi_buffer_string(&shape));
+    rhi_buffer_free(&shape);
+    return status;
+}
+
+static void leave_to_owner(void *data, size_t size, void *user) {
+    (void)data;
+    (void)size;
+    (void)user;
+}
+
+/* A tensor from TF_AllocateTensor would never free its strings. */
+static void free_strings(void *data, size_t size, void *user) {
+    (void)user;
+    for (size_t i = 0; i < size / sizeof(TF_TString); i++)
+        TF_StringDealloc((TF_TString *)data + i);
+    free(data);
+}
+
+static TF_Tensor *make_strings(const rh_tensor *view, size_t count, bool may_borrow) {
+    enum { ALIGNMENT = 64 };
+    void *memory;
+    if (posix_memalign(&memory, ALIGNMENT, (count ? count : 1) * sizeof(TF_TString)) != 0)
+        return NULL;
+    TF_TString *strings = memory;
+    for (size_t i = 0; i < count; i++) {
+        const rh_bytes *string = rhi_tensor_at(view, i);
+        TF_StringInit(&strings[i]);
+        if (string->data && string->size > 0)
+            (may_borrow ? TF_StringAssignView : TF_StringCopy)(&strings[i], string->data,
+                                                               string->size);
+    }
+    return TF_NewTensor(TF_STRING, view->shape, view->rank, strings, count * sizeof *strings,
+                        free_strings, NULL);
+}
+
+TF_Tensor *rhi_tf_tensor_from_view(const rh_tensor *view, bool may_borrow) {
+    size_t count = rhi_tensor_count(view);
+    if (view->dtype == RH_STRING)
+        return make_strings(view, count, may_borrow);
+    const rhi_dtype_info *info = rhi_dtype(view->dtype);
+    TF_DataType dtype = (TF_DataType)info->tensorflow;
+    size_t size = count * info->size;
+    /* TensorFlow does not write to borrowed memory, and itself copies what is not aligned. */
+    if (may_borrow && count > 0 && rhi_tensor_is_dense(view))
+        return TF_NewTensor(dtype, view->shape, view->rank, rhi_unconst(view->data), size,
+                            leave_to_owner, NULL);
+    TF_Tensor *tensor = TF_AllocateTensor(dtype, view->shape, view->rank, size);
+    if (tensor && count > 0)
+        rhi_tensor_gather(view, TF_TensorData(tensor));
+    return tensor;
+}
+
+rh_status rhi_tf_view_of_tensor(const TF_Tensor *tensor, rhi_arena *arena, rh_tensor *view,
+                                rh_error *error) {
+    const rhi_dtype_info *dtype = rhi_dtype_from_tensorflow((int32_t)TF_TensorType(tensor));
+    int rank = TF_NumDims(tensor);
+    int64_t *shape = rhi_arena_alloc(arena, (size_t)rank * sizeof *shape);
+    if (!shape)
+        return RHI_NO_MEMORY(error);
+    for (int axis = 0; axis < rank; axis++)
+        shape[axis] = TF_Dim(tensor, axis);
+    *view = (rh_tensor){TF_TensorData(tensor), dtype ? dtype->dtype : 0, rank, shape, NULL};
+    if (view->dtype != RH_STRING)
+        return RH_OK;
+
+    size_t count = (size_t)TF_TensorElementCount(tensor);
+    const TF_TString *from = view->data;
+    rh_bytes *strings = rhi_arena_alloc(arena, count * sizeof *strings);
+    if (!strings)
+        return RHI_NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        strings[i] = (rh_bytes){TF_StringGetDataPointer(&from[i]), TF_StringGetSize(&from[i])};
+    view->data = strings;
+    return RH_OK;
+}
+
+bool rhi_tf_lies_in(const TF_Tensor *part, const TF_Tensor *whole) {
+    return (uintptr_t)TF_TensorData(part) - (uintptr_t)TF_TensorData(whole) <
+           TF_TensorByteSize(whole);
+}

@@ -1,0 +1,102 @@
+/* The observer on a real ggml scheduler. */
+#include "support/files.h"
+#include "support/harness.h"
+
+#include <runhook/ggml.h>
+
+#include <ggml-cpu.h>
+
+static struct {
+    int asked, shown;
+    bool cancels;
+} mine;
+
+static bool watch_products(struct ggml_tensor *node, bool ask, void *user) {
+    assert_ptr_equal(user, &mine);
+    mine.asked += ask;
+    mine.shown += !ask;
+    assert_true(ask || node->op == GGML_OP_MUL_MAT);
+    return ask ? node->op == GGML_OP_MUL_MAT : !mine.cancels;
+}
+
+static int observed;
+
+static bool count_observed(struct ggml_tensor *node, bool ask, void *observer) {
+    observed += !ask;
+    return rh_ggml_eval_callback(node, ask, observer);
+}
+
+/* Computes sum(relu(w x) + sqr(w x)) in six nodes, with all inputs 1. Two nodes share a name. */
+static float compute(rh_ggml_eval_fn chained) {
+    ggml_backend_t cpu = ggml_backend_cpu_init();
+    ggml_backend_sched_t scheduler = ggml_backend_sched_new(&cpu, NULL, 1, 2048, false, true);
+    rh_ggml_observer *observer;
+    OK(rh_ggml_observer_create(tracer, chained, &mine, &observer, &why));
+    ggml_backend_sched_set_eval_callback(scheduler, count_observed, observer);
+
+    struct ggml_context *context = ggml_init((struct ggml_init_params){1 << 20, NULL, true});
+    struct ggml_tensor *w = ggml_set_name(ggml_new_tensor_2d(context, GGML_TYPE_F32, 4, 3), "w");
+    struct ggml_tensor *x = ggml_set_name(ggml_new_tensor_2d(context, GGML_TYPE_F32, 4, 5), "x");
+    ggml_backend_buffer_t memory = ggml_backend_alloc_ctx_tensors(context, cpu);
+    ggml_backend_buffer_set_usage(memory, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);
+    ggml_set_f32(w, 1);
+    ggml_set_f32(x, 1);
+    struct ggml_tensor *product = ggml_set_name(ggml_mul_mat(context, w, x), "product");
+    struct ggml_tensor *left = ggml_set_name(ggml_relu(context, product), "twin");
+    struct ggml_tensor *right = ggml_set_name(ggml_sqr(context, product), "twin");
+    struct ggml_tensor *both = ggml_set_name(ggml_add(context, left, right), "both");
+    struct ggml_tensor *total = ggml_sum(context, ggml_reshape_1d(context, both, 15));
+    struct ggml_cgraph *graph = ggml_new_graph(context);
+    ggml_build_forward_expand(graph, total);
+
+    observed = mine.asked = mine.shown = 0;
+    assert_int_equal(ggml_backend_sched_graph_compute(scheduler, graph), GGML_STATUS_SUCCESS);
+    float result = mine.cancels ? 0 : ggml_get_f32_1d(total, 0);
+    ggml_backend_sched_free(scheduler);
+    ggml_backend_buffer_free(memory);
+    ggml_free(context);
+    ggml_backend_free(cpu);
+    rh_ggml_observer_destroy(observer);
+    return result;
+}
+
+static void test_each_node_is_an_op_with_its_details(void **state) {
+    begin_traced_step();
+    assert_true(compute(NULL) == 300);
+    const char *timeline = timeline_of(end_traced_step());
+    HAS_TIMES(timeline, "\"cat\":\"Op\"", 6);
+    HAS(timeline,
+        "{\"name\":\"product\",\"op\":\"MUL_MAT\",\"input0\":\"w\",\"input1\":\"x\",\"output0\":"
+        "\"float32[5,3], 60 bytes\",\"flops\":120,\"parameters\":32,");
+    HAS(timeline, "{\"name\":\"twin\",\"op\":\"RELU\",\"input0\":\"product\"");
+    HAS(timeline, "\"op\":\"ADD\",\"input0\":\"twin\",\"input1\":\"twin_1\"");
+    HAS(line_with(timeline, "RESHAPE"), "\"float32[15], 0 bytes\"");
+    HAS_TIMES(timeline, "\"ph\":\"s\"", 6);
+}
+
+static void test_nothing_is_observed_outside_a_capture(void **state) {
+    assert_true(compute(NULL) == 300);
+    assert_int_equal(observed, 0);
+}
+
+static void test_a_chained_callback_sees_what_it_would_see_alone(void **state) {
+    assert_true(compute(watch_products) == 300);
+    assert_true(mine.asked == 6 && mine.shown == 1 && observed == 1);
+    begin_traced_step();
+    assert_true(compute(watch_products) == 300);
+    assert_true(mine.asked == 6 && mine.shown == 1 && observed == 6);
+    mine.cancels = true;
+    compute(watch_products);
+    mine.cancels = false;
+    assert_int_equal(observed, 1);
+    end_traced_step();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(test_each_node_is_an_op_with_its_details),
+        TEST(test_nothing_is_observed_outside_a_capture),
+        TEST(test_a_chained_callback_sees_what_it_would_see_alone),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

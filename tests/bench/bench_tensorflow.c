@@ -1,0 +1,73 @@
+/* What the wrapper adds to a bare TF_SessionRun, on a graph so small that it can be seen. */
+#include "demo.h"
+#include "load.h"
+#include "measure.h"
+
+#include <runhook/tensorflow.h>
+
+#include <stdio.h>
+
+static tf_model model;
+static rh_session *session;
+static _Alignas(64) float x[4];
+static const int64_t SHAPE[] = {4};
+
+static TF_Operation *op(const char *name) {
+    return TF_GraphOperationByName(model.graph, name);
+}
+
+/* The least that a C program could do: names looked up and the feed made once, and no step read. */
+static void run_bare(int64_t count) {
+    TF_Output feed = {op("x"), 0};
+    TF_Output fetch = {op("loss"), 0};
+    const TF_Operation *target = op("train");
+    TF_Status *status = TF_NewStatus();
+    TF_Tensor *input = TF_AllocateTensor(TF_FLOAT, SHAPE, 1, sizeof x);
+    memcpy(TF_TensorData(input), x, sizeof x);
+    for (int64_t i = 0; i < count; i++) {
+        TF_Tensor *output;
+        TF_SessionRun(model.session, NULL, &feed, &input, 1, &fetch, &output, 1, &target, 1, NULL,
+                      status);
+        if (TF_GetCode(status) != TF_OK)
+            check(rh_error_set(&why, RH_INTERNAL, TF_Message(status)));
+        TF_DeleteTensor(output);
+    }
+    TF_DeleteTensor(input);
+    TF_DeleteStatus(status);
+}
+
+static void run_wrapped(int64_t count) {
+    rh_feed feed = {"x", {x, RH_FLOAT32, 1, SHAPE, NULL}};
+    rh_run_args args = {sizeof args, (const char *[]){"loss"},  1, &feed,
+                        1,           (const char *[]){"train"}, 1, NULL};
+    rh_tensor loss;
+    for (int64_t i = 0; i < count; i++)
+        check(rh_session_run(session, &args, &loss, &why));
+}
+
+static void compare(const char *title, const char *config) {
+    model = tf_model_load(GRAPHS "/resource.pb", config);
+    check(rh_session_create(NULL, &session, &why));
+    check(rh_tensorflow_attach(session, model.session, model.graph, &why));
+    rh_profiler_options profiler = {sizeof profiler, "tensorflow", INT64_MAX, .skip_first_run = 1};
+    check(rh_add_profiler_hook(session, &profiler, &why));
+    rh_run_args initialize = {sizeof initialize, .targets = (const char *[]){"init"},
+                              .target_count = 1};
+    check(rh_session_run_unhooked(session, &initialize, NULL, &why));
+
+    work works[] = {{run_bare, .count = 100}, {run_wrapped, .count = 100}};
+    measure(works, 2, 1001);
+    printf("%s\n", title);
+    report("  bare TF_SessionRun", &works[0], NULL, NULL);
+    report("  rh_session_run with an idle ProfilerHook", &works[1], &works[0], "the bare run");
+    report_target("the time added in us", (works[1].ns - works[0].ns) / 1000, 2);
+    check(rh_session_close(session, &why));
+    tf_model_free(&model);
+}
+
+int main(void) {
+    compare("TensorFlow with its default threads", "");
+    /* inter_op_parallelism_threads: -1 */
+    compare("TensorFlow on the caller's thread", "\x28\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01");
+    return 0;
+}

@@ -1,0 +1,9 @@
+#include <runhook/ggml.h>
+#include <runhook/tensorflow.h>
+
+int main(void) {
+    rh_ggml_observer *observer = NULL;
+    rh_status created = rh_ggml_observer_create(NULL, NULL, NULL, &observer, NULL);
+    rh_ggml_observer_destroy(observer);
+    return created != RH_OK || rh_tensorflow_attach(NULL, NULL, NULL, NULL) != RH_INVALID_ARGUMENT;
+}
