@@ -18,14 +18,15 @@ typedef struct rh_hook {
     const char *name; /* leads this hook's error messages */
 
     /* An observer's failures do not fail the step, unless the session is strict. They are logged,
-     * and rh_session_close returns the first. */
+     * and rh_session_close returns the first. What a failed `before_run` added is taken back, and
+     * after a failed `begin` the hook is only destroyed. */
     int64_t observer;
 
     /* When the session starts. The global step is read between these two. */
     rh_status (*begin)(void *user, rh_session *session, rh_error *error);
     rh_status (*after_create_session)(void *user, rh_session *session, rh_error *error);
 
-    /* May add to the run. RH_OUT_OF_RANGE says that the input has ended. */
+    /* May add to the run. Unless it is an observer, RH_OUT_OF_RANGE ends the input. */
     rh_status (*before_run)(void *user, rh_run *run, rh_error *error);
 
     /* If this fails, the later hooks still get their turn. */

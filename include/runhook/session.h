@@ -32,7 +32,8 @@ RH_API rh_status rh_session_create(const rh_session_options *options, rh_session
                                    rh_error *error);
 
 /* Runs the hooks' `begin` and `after_create_session`. The first step does this if you have not.
- * After a failure, the next try goes on from the hook that failed. */
+ * If a hook asks for a stop here, that first step still runs, so call this before a loop that tests
+ * rh_should_stop. After a failure, the next try goes on from the hook that failed. */
 RH_API rh_status rh_session_start(rh_session *session, rh_error *error);
 
 /* Ends the hooks, flushes and frees, also when it fails. It returns the first failure among an open
@@ -40,7 +41,8 @@ RH_API rh_status rh_session_start(rh_session *session, rh_error *error);
  * backend it is an error and does nothing. */
 RH_API rh_status rh_session_close(rh_session *session, rh_error *error);
 
-/* Threads that still use the tracer while or after the session closes do no harm. */
+/* A thread that still uses the tracer while or after the session closes finds it idle. Its address
+ * is not used again before 64 more sessions have closed. */
 RH_API rh_tracer *rh_session_tracer(rh_session *session);
 
 /* Lets the current run finish and refuses later ones with RH_CANCELLED. This and rh_should_stop are
@@ -131,9 +133,9 @@ typedef struct rh_run_args {
 
 /* One step: a single backend run that serves the caller and all hooks.
  *
- * `results` gets a view for each fetch, good until the next run has finished, so it may be fed to
- * that run. At the end of the input this returns RH_OUT_OF_RANGE and no results, rh_should_stop
- * turns true, and the session closes without an error. */
+ * `results` gets a view for each fetch. They are good until the end of the next step whose backend
+ * run succeeds, so they may be its feeds. At the end of the input this returns RH_OUT_OF_RANGE and
+ * no results, rh_should_stop turns true, and the session closes without an error. */
 RH_API rh_status rh_session_run(rh_session *session, const rh_run_args *args, rh_tensor *results,
                                 rh_error *error);
 
@@ -145,7 +147,7 @@ RH_API rh_status rh_step_begin_with(rh_session *session, const rh_run_args *args
 RH_API rh_status rh_step_run(rh_session *session, rh_tensor *results, rh_error *error);
 
 /* Runs the backend with no hooks and no step, as for initializing variables. Hooks may call it too.
- * The results are good until the next such run has finished. */
+ * The results are good until the next such run by the same caller or hook has succeeded. */
 RH_API rh_status rh_session_run_unhooked(rh_session *session, const rh_run_args *args,
                                          rh_tensor *results, rh_error *error);
 

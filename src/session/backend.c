@@ -9,6 +9,8 @@ static rh_status check_backend(const rh_session *session, const rh_backend *back
     if (session->backend.run || session->start_tried)
         return RHI_FAIL(error, RH_FAILED_PRECONDITION, "rh_session_set_backend: the session %s",
                         session->backend.run ? "has a backend" : "has started");
+    if (backend->global_step && session->global_step != 0)
+        return RHI_INVALID(error, "initial_step is set, but this backend keeps the step itself");
     return RH_OK;
 }
 
@@ -34,15 +36,31 @@ static rhi_phase enter_backend(rh_session *session) {
     return phase;
 }
 
-static void release(const rh_backend *backend, void *storage) {
-    if (storage && backend->release)
-        backend->release(backend->user, storage);
+static void release(rh_session *session, void *storage) {
+    if (!storage || !session->backend.release)
+        return;
+    rhi_phase phase = enter_backend(session);
+    session->backend.release(session->backend.user, storage);
+    session->phase = phase;
+}
+
+void rhi_backend_release_outgoing(rh_session *session, rhi_exchange *exchange) {
+    release(session, exchange->outgoing);
+    exchange->outgoing = NULL;
+}
+
+static void free_exchange(rh_session *session, rhi_exchange *exchange) {
+    release(session, exchange->outgoing);
+    release(session, exchange->storage);
+    rhi_request_free(&exchange->request);
 }
 
 void rhi_backend_destroy(rh_session *session) {
     enter_backend(session);
-    release(&session->backend, session->hooked.storage);
-    release(&session->backend, session->unhooked.storage);
+    free_exchange(session, &session->hooked);
+    free_exchange(session, &session->unhooked);
+    for (size_t i = 0; i < session->hooks.count; i++)
+        free_exchange(session, &session->hooks.items[i].unhooked);
     if (session->backend.destroy)
         session->backend.destroy(session->backend.user);
 }
@@ -65,15 +83,20 @@ rh_status rhi_backend_run(rh_session *session, rhi_exchange *exchange, const rh_
     rh_error failure;
     rhi_phase phase = enter_backend(session);
     rh_status status = backend->run(backend->user, &args, &reply, rhi_callback_error(&failure));
-    /* Only now, since the last results may have been this run's feeds. */
-    release(backend, exchange->storage);
     session->phase = phase;
-
-    exchange->storage = reply.storage;
-    exchange->run_metadata = status == RH_OK ? reply.run_metadata : (rh_bytes){0};
     session->step_is_stale = backend->global_step != NULL;
-    RHI_TRY(rhi_callback_result(status, &failure, error));
-    return rhi_request_take_results(&exchange->request, caller, results, error);
+
+    status = rhi_callback_result(status, &failure, error);
+    if (status == RH_OK)
+        status = rhi_request_take_results(&exchange->request, caller, results, error);
+    if (status != RH_OK) {
+        release(session, reply.storage);
+        return status;
+    }
+    exchange->outgoing = exchange->storage;
+    exchange->storage = reply.storage;
+    exchange->run_metadata = reply.run_metadata;
+    return RH_OK;
 }
 
 rh_status rhi_backend_read_step(rh_session *session, rh_error *error) {
@@ -107,8 +130,12 @@ rh_status rh_session_run_unhooked(rh_session *session, const rh_run_args *args, 
     rh_run_args given;
     RHI_TRY(RHI_IMPORT(rh_run_args, &given, args, error));
     RHI_TRY(rhi_backend_check(session, &given, results, __func__, error));
-    RHI_TRY(rhi_request_reset(&session->unhooked.request, &given, error));
-    return rhi_backend_run(session, &session->unhooked, &given, results, error);
+    bool in_hook = session->phase > RHI_IN_STEP;
+    rhi_exchange *exchange = in_hook ? &session->current_hook->unhooked : &session->unhooked;
+    RHI_TRY(rhi_request_reset(&exchange->request, &given, error));
+    RHI_TRY(rhi_backend_run(session, exchange, &given, results, error));
+    rhi_backend_release_outgoing(session, exchange);
+    return RH_OK;
 }
 
 rh_status rh_session_graph(rh_session *session, rh_bytes *graph_def, rh_error *error) {

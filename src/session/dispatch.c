@@ -71,6 +71,10 @@ static rh_status pass_on(const rh_error *failure, rh_error *error) {
 
 typedef rh_status session_callback(void *user, rh_session *session, rh_error *error);
 
+static rh_run *turn_of(rh_session *session, size_t index) {
+    return session->current_hook = &session->hooks.items[index];
+}
+
 static rh_status start_hook(rh_run *slot, session_callback *callback, rh_error *error) {
     rh_error failure;
     rh_status status =
@@ -80,12 +84,14 @@ static rh_status start_hook(rh_run *slot, session_callback *callback, rh_error *
 
 static rh_status start_hooks(rh_session *session, rh_error *error) {
     for (; session->hooks_begun < session->hooks.count; session->hooks_begun++) {
-        rh_run *slot = &session->hooks.items[session->hooks_begun];
+        rh_run *slot = turn_of(session, session->hooks_begun);
         RHI_TRY(start_hook(slot, slot->hook.begin, error));
+        if (slot->failures > 0) /* an observer with nothing set up is only destroyed */
+            slot->hook = (rh_hook){.user = slot->hook.user, .destroy = slot->hook.destroy};
     }
     RHI_TRY(rhi_backend_read_step(session, error));
     for (; session->hooks_started < session->hooks.count; session->hooks_started++) {
-        rh_run *slot = &session->hooks.items[session->hooks_started];
+        rh_run *slot = turn_of(session, session->hooks_started);
         RHI_TRY(start_hook(slot, slot->hook.after_create_session, error));
     }
     return RH_OK;
@@ -112,7 +118,7 @@ static void tell_of_failure(rh_run *slot, const rh_error *cause) {
 rh_status rhi_dispatch_before_run(rh_session *session, rh_error *error) {
     session->phase = RHI_IN_BEFORE_RUN;
     for (size_t i = 0; i < session->hooks.count; i++) {
-        rh_run *slot = &session->hooks.items[i];
+        rh_run *slot = turn_of(session, i);
         slot->in_run = true;
         if (!slot->hook.before_run)
             continue;
@@ -126,6 +132,7 @@ rh_status rhi_dispatch_before_run(rh_session *session, rh_error *error) {
             continue;
         if (is_fatal(slot, status, &failure))
             return pass_on(&failure, error);
+        rhi_request_withdraw(&session->hooked.request, slot);
         tell_of_failure(slot, &failure);
     }
     return RH_OK;
@@ -137,7 +144,7 @@ rh_status rhi_dispatch_after_run(rh_session *session, rh_error *error) {
     rh_error failure;
     first.code = RH_OK;
     for (size_t i = 0; i < session->hooks.count; i++) {
-        rh_run *slot = &session->hooks.items[i];
+        rh_run *slot = turn_of(session, i);
         if (slot->in_run && slot->hook.after_run)
             note_result(slot,
                         slot->hook.after_run(slot->hook.user, slot, rhi_callback_error(&failure)),
@@ -149,7 +156,7 @@ rh_status rhi_dispatch_after_run(rh_session *session, rh_error *error) {
 
 void rhi_dispatch_run_failed(rh_session *session, const rh_error *cause) {
     for (size_t i = 0; i < session->hooks.count; i++)
-        tell_of_failure(&session->hooks.items[i], cause);
+        tell_of_failure(turn_of(session, i), cause);
 }
 
 rh_status rhi_dispatch_end(rh_session *session, rh_error *error) {
@@ -157,7 +164,7 @@ rh_status rhi_dispatch_end(rh_session *session, rh_error *error) {
     rh_error first = {.code = RH_OK};
     rh_error failure;
     for (size_t i = 0; i < session->hooks_started; i++) {
-        rh_run *slot = &session->hooks.items[i];
+        rh_run *slot = turn_of(session, i);
         if (slot->hook.end)
             note_result(slot,
                         slot->hook.end(slot->hook.user, session, rhi_callback_error(&failure)),
@@ -193,32 +200,36 @@ static rh_status note_refusal(rh_run *run, rh_status status, const rh_error *ref
     return status;
 }
 
+static rhi_request *request_of(rh_run *run) {
+    rhi_request_mark(&run->session->hooked.request, run);
+    return &run->session->hooked.request;
+}
+
 rh_status rh_run_add_fetch(rh_run *run, const char *name, rh_error *error) {
     RHI_TRY(expect_phase(run, RHI_IN_BEFORE_RUN, __func__, error));
     rh_error refusal;
-    rh_status status = rhi_request_fetch(&run->session->hooked.request, run, name, &refusal);
+    rh_status status = rhi_request_fetch(request_of(run), run, name, &refusal);
     return note_refusal(run, status, &refusal, error);
 }
 
 rh_status rh_run_add_feed(rh_run *run, const char *name, const rh_tensor *value, rh_error *error) {
     RHI_TRY(expect_phase(run, RHI_IN_BEFORE_RUN, __func__, error));
     rh_error refusal;
-    rh_status status =
-        rhi_request_feed(&run->session->hooked.request, run->hook.name, name, value, &refusal);
+    rh_status status = rhi_request_feed(request_of(run), run->hook.name, name, value, &refusal);
     return note_refusal(run, status, &refusal, error);
 }
 
 rh_status rh_run_add_target(rh_run *run, const char *name, rh_error *error) {
     RHI_TRY(expect_phase(run, RHI_IN_BEFORE_RUN, __func__, error));
     rh_error refusal;
-    rh_status status = rhi_request_target(&run->session->hooked.request, name, &refusal);
+    rh_status status = rhi_request_target(request_of(run), name, &refusal);
     return note_refusal(run, status, &refusal, error);
 }
 
 rh_status rh_run_add_options(rh_run *run, const rh_run_options *options, rh_error *error) {
     RHI_TRY(expect_phase(run, RHI_IN_BEFORE_RUN, __func__, error));
     rh_error refusal;
-    rh_status status = rhi_request_options(&run->session->hooked.request, options, &refusal);
+    rh_status status = rhi_request_options(request_of(run), options, &refusal);
     return note_refusal(run, status, &refusal, error);
 }
 

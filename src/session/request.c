@@ -18,6 +18,8 @@ static rh_status wish_for(rhi_request *request, const char *role, const char *na
     *wish = &request->wishes.items[id];
     if (id == request->wishes.count)
         request->wishes.items[request->wishes.count++] = (rhi_wish){0};
+    if (request->marked_hook && !RHI_PUSH(&request->undo, (rhi_undo){id, **wish}))
+        return RHI_NO_MEMORY(error);
     return RH_OK;
 }
 
@@ -97,11 +99,32 @@ rh_status rhi_request_options(rhi_request *request, const rh_run_options *option
     return RH_OK;
 }
 
+void rhi_request_mark(rhi_request *request, const void *hook) {
+    if (request->marked_hook == hook)
+        return;
+    request->marked_hook = hook;
+    request->marked_options = request->options;
+    request->marked_options.watch_count = request->watches.count;
+    request->undo.count = 0;
+}
+
+void rhi_request_withdraw(rhi_request *request, const void *hook) {
+    if (request->marked_hook != hook)
+        return;
+    request->options = request->marked_options;
+    request->watches.count = request->marked_options.watch_count;
+    while (request->undo.count > 0) {
+        const rhi_undo *undo = &request->undo.items[--request->undo.count];
+        request->wishes.items[undo->wish] = undo->before;
+    }
+}
+
 rh_status rhi_request_reset(rhi_request *request, const rh_run_args *args, rh_error *error) {
     rhi_interner_clear(&request->names);
     rhi_arena_reset(&request->copies);
     request->wishes.count = request->claims.count = request->watches.count = 0;
     request->options = (rh_run_options)RH_RUN_OPTIONS_INIT;
+    request->marked_hook = NULL;
 
     RHI_TRY(check_array(args->fetches, args->fetch_count, "fetches", error));
     RHI_TRY(check_array(args->feeds, args->feed_count, "feeds", error));
@@ -121,6 +144,7 @@ void rhi_request_free(rhi_request *request) {
     rhi_arena_free(&request->copies);
     free(request->wishes.items);
     free(request->claims.items);
+    free(request->undo.items);
     free(request->watches.items);
     free(request->fetches.items);
     free(request->targets.items);

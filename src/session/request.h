@@ -20,6 +20,11 @@ typedef struct rhi_claim {
     uint32_t wish;
 } rhi_claim;
 
+typedef struct rhi_undo {
+    uint32_t wish;
+    rhi_wish before;
+} rhi_undo;
+
 typedef struct rhi_request {
     rhi_interner names;
     RHI_ARRAY(rhi_wish) wishes; /* numbered as in `names` */
@@ -27,6 +32,11 @@ typedef struct rhi_request {
     RHI_ARRAY(rh_watch) watches;
     rh_run_options options;
     rhi_arena copies;
+
+    /* How things stood before the latest hook's additions. */
+    const void *marked_hook;
+    rh_run_options marked_options;
+    RHI_ARRAY(rhi_undo) undo;
 
     /* The arrays that the backend sees. */
     RHI_ARRAY(const char *) fetches;
@@ -47,6 +57,10 @@ rh_status rhi_request_feed(rhi_request *request, const char *feeder, const char 
                            const rh_tensor *value, rh_error *error);
 rh_status rhi_request_target(rhi_request *request, const char *name, rh_error *error);
 rh_status rhi_request_options(rhi_request *request, const rh_run_options *options, rh_error *error);
+
+/* Says that the next additions are this hook's, so that they can be taken back if it fails. */
+void rhi_request_mark(rhi_request *request, const void *hook);
+void rhi_request_withdraw(rhi_request *request, const void *hook);
 
 /* NULL if nobody mentioned the name. */
 rhi_wish *rhi_request_find(const rhi_request *request, const char *name);

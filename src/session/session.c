@@ -29,7 +29,8 @@ static rh_status check_step(const char *field, int64_t step, rh_error *error) {
 static void free_session(rh_session *session) {
     session->phase = RHI_IN_SESSION_HOOK;
     for (size_t i = 0; i < session->hooks.count; i++) {
-        const rh_hook *hook = &session->hooks.items[i].hook;
+        session->current_hook = &session->hooks.items[i];
+        const rh_hook *hook = &session->current_hook->hook;
         if (hook->destroy)
             hook->destroy(hook->user);
     }
@@ -38,8 +39,6 @@ static void free_session(rh_session *session) {
         rhi_tracer_stop(session->tracer, &session->recording);
     rhi_forget_trace(session);
     rhi_tracer_destroy(session->tracer);
-    rhi_request_free(&session->hooked.request);
-    rhi_request_free(&session->unhooked.request);
     rhi_arena_free(&session->names);
     free(session->hooks.items);
     free(session);

@@ -19,20 +19,22 @@ typedef enum rhi_phase {
     RHI_IN_BACKEND
 } rhi_phase;
 
+/* A backend's run: what was asked, and what keeps the answer alive. */
+typedef struct rhi_exchange {
+    rhi_request request;
+    void *storage;  /* of the last run that succeeded */
+    void *outgoing; /* of the one before, whose results may be the feeds of the open step */
+    rh_bytes run_metadata;
+} rhi_exchange;
+
 /* A hook's place in its session, which doubles as its view of a run. */
 struct rh_run {
     rh_hook hook;
     rh_session *session;
     bool in_run; /* it is owed an after_run or a run_failed */
     int64_t failures;
+    rhi_exchange unhooked;
 };
-
-/* A backend's run: what was asked, and what keeps the answer alive. */
-typedef struct rhi_exchange {
-    rhi_request request;
-    void *storage;
-    rh_bytes run_metadata;
-} rhi_exchange;
 
 struct rh_session {
     uint32_t process;
@@ -43,6 +45,7 @@ struct rh_session {
     rhi_arena names; /* of the global step and the hooks */
 
     RHI_ARRAY(rh_run) hooks;
+    rh_run *current_hook; /* the one that was called last */
     size_t hooks_begun, hooks_started;
     bool start_tried, started;
     rh_backend backend; /* `run` is NULL if there is none */
@@ -102,6 +105,9 @@ rh_status rhi_backend_check(const rh_session *session, const rh_run_args *args,
 /* Brings `global_step` up to date, if the backend keeps it. */
 rh_status rhi_backend_read_step(rh_session *session, rh_error *error);
 
+void rhi_backend_release_outgoing(rh_session *session, rhi_exchange *exchange);
+
+/* Frees all exchanges too. */
 void rhi_backend_destroy(rh_session *session);
 
 /* ---- step.c ---- */

@@ -16,13 +16,19 @@ static void stop_trace(rh_session *session) {
         rhi_tracer_stop(session->tracer, &session->recording);
 }
 
+static void leave_step(rh_session *session) {
+    if (session->hooked.outgoing)
+        rhi_backend_release_outgoing(session, &session->hooked);
+    session->phase = RHI_BETWEEN_STEPS;
+}
+
 /* Ends the open step as a failed run, and returns the cause's code. */
 static rh_status fail_run(rh_session *session, const rh_error *cause) {
     stop_trace(session);
     if (cause->code == RH_OUT_OF_RANGE)
         rh_request_stop(session);
     rhi_dispatch_run_failed(session, cause);
-    session->phase = RHI_BETWEEN_STEPS;
+    leave_step(session);
     return cause->code;
 }
 
@@ -67,12 +73,17 @@ static rh_status run_backend(rh_session *session, rh_tensor *results, rh_error *
 
 static rh_status end_step(rh_session *session, rh_error *error) {
     stop_trace(session);
+    if (session->args.fetch_count + session->args.target_count > 0 && !session->backend_has_run) {
+        rh_error_set(error, RH_FAILED_PRECONDITION,
+                     "rh_step_end: the step has fetches or targets, but had no rh_step_run");
+        return fail_run(session, error);
+    }
     if (!session->backend.global_step)
         session->global_step = session->next_step;
     else if (rhi_backend_read_step(session, error) != RH_OK)
         return fail_run(session, error);
     rh_status status = rhi_dispatch_after_run(session, error);
-    session->phase = RHI_BETWEEN_STEPS;
+    leave_step(session);
     return status;
 }
 

@@ -300,6 +300,13 @@ static void test_a_plain_loops_step_may_stand_still_jump_or_go_back(void **state
     FAILS(rh_session_set_global_step(session, -1, &why), RH_INVALID_ARGUMENT, "negative");
 }
 
+static void test_an_observer_that_failed_to_begin_is_only_destroyed(void **state) {
+    add_spy((spy){.name = "a", .fails_in = "begin", .observer = true});
+    run_steps(1);
+    FAILS(close_session(), RH_INTERNAL, "a: it broke");
+    assert_string_equal(take_calls(), "a.begin a.destroy ");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_phases_go_through_the_hooks_in_order),
@@ -319,6 +326,7 @@ int main(void) {
         TEST(test_null_and_contradictory_arguments),
         TEST(test_structs_may_be_shorter_or_longer),
         TEST(test_a_plain_loops_step_may_stand_still_jump_or_go_back),
+        TEST(test_an_observer_that_failed_to_begin_is_only_destroyed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

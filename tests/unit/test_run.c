@@ -276,6 +276,59 @@ static void test_a_steady_loop_allocates_nothing(void **state) {
     assert_int_equal(faults.allocations, 0);
 }
 
+static rh_status read_feed_after_unhooked_runs(void *user, rh_run *run, rh_error *failure) {
+    run_unhooked(user, run, failure);
+    *(double *)user = value_of(rh_run_caller_args(run)->feeds[0].value);
+    return RH_OK;
+}
+
+static void test_results_outlive_failed_runs_and_the_hooks_own(void **state) {
+    use_calculator();
+    double seen = 0;
+    rh_hook hook = {sizeof hook, &seen, .before_run = read_feed_after_unhooked_runs,
+                    .after_run = read_feed_after_unhooked_runs};
+    OK(rh_add_hook(session, &hook, &why));
+    rh_tensor initial;
+    OK(rh_session_run_unhooked(
+        session, &(rh_run_args){sizeof(rh_run_args), (const char *[]){"7"}, .fetch_count = 1},
+        &initial, &why));
+    OK(fetch("x+1", &(rh_feed){"x", initial}));
+    assert_int_equal(fetch("nonsense", &(rh_feed){"x", result}), RH_NOT_FOUND);
+    OK(fetch("x+1", &(rh_feed){"x", result}));
+    assert_true(seen == 8 && value_of(result) == 9 && value_of(initial) == 7);
+    OK(close_session());
+    assert_int_equal(backend.live_replies, 0);
+}
+
+static rh_status ask_and_fail(void *user, rh_run *run, rh_error *failure) {
+    ask(user, run, failure);
+    return RH_INTERNAL;
+}
+
+static void test_a_failed_observer_leaves_no_trace_in_the_run(void **state) {
+    use_calculator();
+    asker plan = {
+        .fetch = "1", .feed = "rate", .target = "t", .options.trace_level = RH_FULL_TRACE};
+    OK(rh_add_hook(session,
+                   &(rh_hook){sizeof(rh_hook), &plan, .observer = 1, .before_run = ask_and_fail},
+                   &why));
+    OK(fetch("1", NULL));
+    assert_string_equal(format("%s|%s|%s", backend.fetches, backend.feeds, backend.targets),
+                        "1 ||");
+    assert_int_equal(backend.options.trace_level, RH_NO_TRACE);
+}
+
+static void test_a_step_that_skips_its_run_and_a_step_kept_twice(void **state) {
+    use_calculator();
+    rh_run_args args = {sizeof args, .targets = (const char *[]){"train"}, .target_count = 1};
+    OK(rh_step_begin_with(session, &args, &why));
+    FAILS(rh_step_end(session, &why), RH_FAILED_PRECONDITION, "had no rh_step_run");
+    REOPEN(.initial_step = 5);
+    rh_backend vtable = calculator_vtable();
+    FAILS(rh_session_set_backend(session, &vtable, &why), RH_INVALID_ARGUMENT,
+          "initial_step is set");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_hooks_and_caller_feed_one_run),
@@ -293,6 +346,9 @@ int main(void) {
         TEST(test_a_run_in_three_parts_mixes_host_and_backend),
         TEST(test_a_plain_loop_publishes_what_is_wanted),
         TEST(test_a_steady_loop_allocates_nothing),
+        TEST(test_results_outlive_failed_runs_and_the_hooks_own),
+        TEST(test_a_failed_observer_leaves_no_trace_in_the_run),
+        TEST(test_a_step_that_skips_its_run_and_a_step_kept_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
