@@ -30,7 +30,8 @@ struct rhi_event_log {
     rhi_buffer name; /* of the current file */
     int fd;          /* -1 if there is none */
     bool file_has_events;
-    bool has_history; /* there were event files here before ours */
+    int sync_failure; /* the errno of a file that was ended, kept for the next sync */
+    bool has_history; /* the directory has events, in our files or earlier ones */
     bool has_start;
     rhi_buffer queue; /* whole records */
     int64_t queued_events;
@@ -77,16 +78,17 @@ static void survey_entry(void *user, const char *name) {
         found->latest_seconds = rhi_max(found->latest_seconds, seconds);
 }
 
-static void end_file(rhi_event_log *log) {
-    if (log->fd < 0)
-        return;
+/* A later sync promises this file's events too, but will not have it open. */
+static void leave_file(rhi_event_log *log) {
+    if (log->file_has_events) {
+        int failure = rhi_sync(log->fd);
+        log->sync_failure = failure ? failure : log->sync_failure;
+    }
     close(log->fd);
     log->fd = -1;
-}
-
-static void remove_file(rhi_event_log *log) {
-    end_file(log);
-    unlinkat(log->directory.fd, rhi_buffer_string(&log->name), 0);
+    /* A file of nothing but a header or a torn record would only take up room. */
+    if (!log->file_has_events)
+        unlinkat(log->directory.fd, rhi_buffer_string(&log->name), 0);
 }
 
 static rh_status fail_to_write(rhi_event_log *log, int number, rh_error *error) {
@@ -106,15 +108,14 @@ static rh_status write_version(rhi_event_log *log, int64_t now_ns, rh_error *err
     if (rhi_write_fully(log->fd, record, size) == size)
         return RH_OK;
     rh_status status = fail_to_write(log, errno, error);
-    remove_file(log);
+    leave_file(log);
     return status;
 }
 
 static rh_status begin_file(rhi_event_log *log, rh_error *error) {
     survey found = {0};
     RHI_TRY(rhi_directory_list(&log->directory, survey_entry, &found, error));
-    if (log->name.size == 0)
-        log->has_history = found.has_event_files;
+    log->has_history |= found.has_event_files;
 
     char host[64] = {0};
     gethostname(host, sizeof host - 1);
@@ -162,11 +163,8 @@ static rh_status send_queue(rhi_event_log *log, rh_error *error) {
          whole += size)
         log->queued_events--;
     log->file_has_events |= whole > 0;
-    /* A file of nothing but a torn record would only take up what little room there is. */
-    if (written > whole && log->file_has_events)
-        end_file(log);
-    else if (written > whole)
-        remove_file(log);
+    if (written > whole)
+        leave_file(log);
     queue->size -= whole;
     memmove(queue->data, queue->data + whole, queue->size);
     return status;
@@ -207,12 +205,13 @@ rh_status rhi_event_log_append(rhi_event_log *log, rh_bytes event, bool is_sessi
     pthread_mutex_lock(&log->lock);
     rh_status status = append(log, event, batching, error);
     if (status == RH_OK && is_session_start && !log->has_start) {
-        /* TensorBoard's Python loader ignores a run's first START, and the earlier files may have
+        /* TensorBoard's Python loader ignores a run's first START, and the earlier events may have
          * none. */
         if (log->has_history)
             status = append(log, event, batching, error);
         log->has_start = status == RH_OK;
     }
+    log->has_history = true;
     pthread_mutex_unlock(&log->lock);
     return status;
 }
@@ -220,8 +219,11 @@ rh_status rhi_event_log_append(rhi_event_log *log, rh_bytes event, bool is_sessi
 rh_status rhi_event_log_flush(rhi_event_log *log, bool sync, rh_error *error) {
     pthread_mutex_lock(&log->lock);
     rh_status status = send_queue(log, error);
-    if (status == RH_OK && sync && log->fd >= 0) {
-        int failure = rhi_sync(log->fd);
+    if (status == RH_OK && sync) {
+        int failure = log->sync_failure;
+        log->sync_failure = 0;
+        if (!failure && log->fd >= 0)
+            failure = rhi_sync(log->fd);
         if (!failure)
             failure = rhi_sync(log->directory.fd);
         if (failure)
@@ -244,9 +246,8 @@ static rh_status adopt_suffix(rhi_event_log *log, const char *suffix, rh_error *
     log->suffix = strdup(suffix);
     if (!log->suffix)
         return RHI_NO_MEMORY(error);
-    if (log->fd >= 0 && !log->file_has_events)
-        remove_file(log);
-    end_file(log);
+    if (log->fd >= 0)
+        leave_file(log);
     rh_status status = begin_file(log, error);
     if (status != RH_OK) {
         free(log->suffix);
@@ -323,7 +324,8 @@ void rhi_event_log_close(rhi_event_log *log) {
     rhi_process_unlock();
     if (!last)
         return;
-    end_file(log);
+    if (log->fd >= 0)
+        close(log->fd);
     pthread_mutex_destroy(&log->lock);
     rhi_directory_close(&log->directory);
     rhi_buffer_free(&log->name);

@@ -82,6 +82,12 @@ def write_resumed_by_session(logs):
             log(writer, range(first + 1, last + 1), value)
 
 
+def write_rolled_back(logs):
+    with open_writer(logs) as writer:
+        write_resumed_by_session(logs)
+        call("rh_writer_flush", writer, 1)
+
+
 def write_too_big(logs):
     with open_writer(logs) as writer, mmap.mmap(-1, 2**31) as memory:
         address = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(memory)))
@@ -129,7 +135,7 @@ def test_exactly_the_acknowledged_events_are_read(board, run, steps):
     assert board.scalars(run, "x") == [(step, 1.0) for step in steps]
 
 
-@pytest.mark.parametrize("run", ["resumed", "resumed_by_session"])
+@pytest.mark.parametrize("run", ["resumed", "resumed_by_session", "rolled_back"])
 def test_a_resumed_run_is_one_curve_and_keeps_its_graph(board, run):
     board.wait_for_scalar(run, "x", (120, 2.0))
     assert board.scalars(run, "x") == [(step, 1.0 + (step > 100)) for step in range(1, 121)]

@@ -225,6 +225,24 @@ static void test_a_writer_of_ones_own(void **state) {
     assert_int_equal(destroyed, 2);
 }
 
+static void test_a_rollback_within_the_process_has_a_start_that_counts(void **state) {
+    rh_writer *writer = OPEN("logs", .max_queue = 0);
+    OK(put(writer, 150));
+    OK(rh_write_session_log(writer, RH_SESSION_START, NULL, 101, &why));
+    assert_string_equal(read_events("logs"), "[ version x@150 START@101 START@101 ]");
+    OK(rh_writer_close(writer, &why));
+}
+
+static void test_a_sync_covers_a_file_that_was_left_torn(void **state) {
+    rh_writer *writer = OPEN("logs", .max_queue = 0);
+    OK(put(writer, 1));
+    faults = (fault_plan){.disk_is_limited = true, .disk_room = 5, .sync_failure = 5};
+    assert_int_equal(put(writer, 2), RH_RESOURCE_EXHAUSTED);
+    faults = (fault_plan){0};
+    FAILS(rh_writer_flush(writer, 1, &why), RH_UNAVAILABLE, "Input/output error");
+    OK(rh_writer_close(writer, &why));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_each_event_reaches_the_system_at_once),
@@ -240,6 +258,8 @@ int main(void) {
         TEST(test_the_fake_keeps_everything),
         TEST(test_the_fake_stands_in_while_it_lives),
         TEST(test_a_writer_of_ones_own),
+        TEST(test_a_rollback_within_the_process_has_a_start_that_counts),
+        TEST(test_a_sync_covers_a_file_that_was_left_torn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
