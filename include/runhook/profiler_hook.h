@@ -32,6 +32,7 @@ typedef struct rh_profiler_options {
     int32_t hide_dataflow;  /* leave out the arrows from producers to consumers */
     int32_t show_memory;    /* plot the bytes that each allocator holds */
     int32_t gzip;           /* write timeline-<step>.json.gz */
+    int64_t skip_graph;     /* for a loop that writes a graph of its own */
     rh_writer *writer;      /* default: the event file of output_dir */
     /* Hears of each capture in place of the log. The struct lives until the call returns. */
     void (*on_capture)(void *user, const rh_capture *capture);

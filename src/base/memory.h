@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-#define RHI_COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define RHI_COUNT_OF(array)                                                                        \
+    (sizeof(array) / sizeof *(array)) /* NOLINT(bugprone-sizeof-expression) */
 
 /* For foreign structs and calls that only read, but lack the const, such as protobuf-c's. */
 static inline void *rhi_unconst(const void *data) {

@@ -40,18 +40,22 @@ static bool read_varint(rh_bytes *rest, uint64_t *value) {
     return false;
 }
 
-static bool skip_field(rh_bytes *rest) {
+bool rhi_proto_next_field(rh_bytes *rest, rhi_proto_field *field) {
     uint64_t key;
     uint64_t value;
     if (!read_varint(rest, &key) || key >> 3 == 0 || key > UINT32_MAX)
         return false;
+    *field = (rhi_proto_field){.number = (uint32_t)(key >> 3)};
     switch (key & 7) {
     case WIRE_VARINT:
         return read_varint(rest, &value);
     case WIRE_FIXED64:
         return skip(rest, 8);
     case WIRE_BYTES:
-        return read_varint(rest, &value) && skip(rest, value);
+        if (!read_varint(rest, &value))
+            return false;
+        field->bytes = (rh_bytes){rest->data, (size_t)value};
+        return skip(rest, value);
     case WIRE_FIXED32:
         return skip(rest, 4);
     default:
@@ -67,7 +71,8 @@ rh_status rhi_proto_check(const char *type, rh_bytes bytes, rh_error *error) {
                            bytes.size);
     for (rh_bytes rest = bytes; rest.size > 0;) {
         size_t offset = bytes.size - rest.size;
-        if (!skip_field(&rest))
+        rhi_proto_field field;
+        if (!rhi_proto_next_field(&rest, &field))
             return RHI_INVALID(error, "malformed %s: no whole protobuf field at byte %zu of %zu",
                                type, offset, bytes.size);
     }

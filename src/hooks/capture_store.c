@@ -1,5 +1,7 @@
 #include "hooks/capture_store.h"
 
+#include "base/proto.h"
+#include "summary/crc32c.h"
 #include "summary/writer.h"
 #include "timeline/timeline.h"
 
@@ -8,15 +10,19 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-rh_status rhi_capture_store_open(rhi_capture_store *store, const char *directory, rh_writer *writer,
-                                 const rh_timeline_options *timeline, rh_error *error) {
-    store->timeline = *timeline;
+rh_status rhi_capture_store_open(rhi_capture_store *store, const rh_profiler_options *options,
+                                 rh_error *error) {
+    store->timeline = (rh_timeline_options){.size = sizeof store->timeline,
+                                            .hide_dataflow = options->hide_dataflow,
+                                            .show_memory = options->show_memory,
+                                            .gzip = options->gzip};
+    store->skips_graph = options->skip_graph != 0;
     store->repeat = -1;
-    RHI_TRY(rhi_directory_open(&store->directory, directory, error));
+    RHI_TRY(rhi_directory_open(&store->directory, options->output_dir, error));
     rhi_staged_file *trial;
     RHI_TRY(rhi_staged_open(&store->directory, false, &trial, error));
     rhi_staged_free(trial);
-    return rhi_writer_for_hook(writer, directory, &store->writer, error);
+    return rhi_writer_for_hook(options->writer, options->output_dir, &store->writer, error);
 }
 
 void rhi_capture_store_close(rhi_capture_store *store) {
@@ -64,22 +70,25 @@ static rh_status save_timeline(rhi_capture_store *store, const rh_profile *profi
 /* TensorBoard shows only a folder's last graph, so that one covers all captures so far. */
 static rh_status save_graph(rhi_capture_store *store, rh_session *session, rh_profile *profile,
                             rh_error *error) {
+    if (store->skips_graph)
+        return RH_OK;
     rh_bytes backend;
     RHI_TRY(rh_session_graph(session, &backend, error));
+    RHI_TRY(rhi_proto_check("GraphDef", backend, error));
     RHI_TRY(rhi_graph_add(&store->span_graph, profile, &store->graph_is_unsaved, error));
-    if (!store->graph_is_unsaved && backend.size == store->backend_graph_size)
+    uint32_t crc = rhi_crc32c(backend.data, backend.size);
+    if (!store->graph_is_unsaved && crc == store->backend_graph_crc)
         return RH_OK;
 
-    rhi_buffer *graph = &store->span_graph.bytes;
-    size_t own_size = graph->size;
-    rhi_buffer_append(graph, backend.data, backend.data ? backend.size : 0);
-    rh_status status = rhi_buffer_status(graph, error);
+    rhi_buffer graph = {0};
+    rhi_buffer_append(&graph, backend.data, backend.size);
+    rhi_graph_serialize(&store->span_graph, &graph);
+    rh_status status = rhi_buffer_status(&graph, error);
     if (status == RH_OK)
-        status = rh_write_graph(store->writer, graph->data, graph->size, error);
-    graph->size = own_size;
-    graph->failed = false;
+        status = rh_write_graph(store->writer, graph.data, graph.size, error);
+    rhi_buffer_free(&graph);
     store->graph_is_unsaved = status != RH_OK;
-    store->backend_graph_size = backend.size;
+    store->backend_graph_crc = crc;
     return status;
 }
 

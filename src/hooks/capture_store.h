@@ -15,8 +15,8 @@ typedef struct rhi_capture_store {
     rh_timeline_options timeline;
 
     rhi_graph span_graph;
-    bool graph_is_unsaved;
-    size_t backend_graph_size;
+    bool skips_graph, graph_is_unsaved;
+    uint32_t backend_graph_crc;
 
     /* The latest capture's names. `repeat` tells captures of one step apart. */
     int64_t step, repeat;
@@ -24,9 +24,9 @@ typedef struct rhi_capture_store {
     rhi_buffer path;
 } rhi_capture_store;
 
-/* `writer` is NULL for the folder's own. Close the store even if this fails. */
-rh_status rhi_capture_store_open(rhi_capture_store *store, const char *directory, rh_writer *writer,
-                                 const rh_timeline_options *timeline, rh_error *error);
+/* Close the store even if this fails. */
+rh_status rhi_capture_store_open(rhi_capture_store *store, const rh_profiler_options *options,
+                                 rh_error *error);
 
 void rhi_capture_store_close(rhi_capture_store *store);
 

@@ -17,6 +17,7 @@ typedef struct profiler {
     rh_timer timer;
     rhi_capture_store store;
     bool capturing;
+    int64_t step_before; /* the captured run */
 } profiler;
 
 static rh_status after_create_session(void *user, rh_session *session, rh_error *error) {
@@ -39,19 +40,19 @@ static rh_status before_run(void *user, rh_run *run, rh_error *error) {
     self->capturing = rh_timer_is_due(&self->timer, rhi_saturating_add(step, 1));
     if (!self->capturing)
         return RH_OK;
+    self->step_before = step;
     rh_run_options options = RH_RUN_OPTIONS_INIT;
     options.trace_level = RH_FULL_TRACE;
     return rh_run_add_options(run, &options, error);
 }
 
 static void report(const profiler *self, const rh_capture *capture) {
-    if (self->options.on_capture) {
+    if (self->options.on_capture)
         self->options.on_capture(self->options.user, capture);
-        return;
-    }
-    rhi_log(RH_LOG_INFO, "step %" PRId64 " took %s ms; saving %s took %s ms more", capture->step,
-            rhi_real((double)capture->step_ns / 1e6, 4).text, capture->timeline_path,
-            rhi_real((double)capture->export_ns / 1e6, 4).text);
+    else
+        rhi_log(RH_LOG_INFO, "step %" PRId64 " took %s ms; saving %s took %s ms more",
+                capture->step, rhi_real((double)capture->step_ns / 1e6, 4).text,
+                capture->timeline_path, rhi_real((double)capture->export_ns / 1e6, 4).text);
     if (capture->dropped_spans > 0)
         rhi_log(RH_LOG_WARNING,
                 "%" PRId64 " spans of step %" PRId64
@@ -69,8 +70,11 @@ static rh_status after_run(void *user, rh_run *run, rh_error *error) {
     rh_status status = rhi_capture_store_save(&self->store, session, &capture, error);
     capture.export_ns = rhi_clock_now(&self->timer.clock) - started;
 
-    /* Only now, or an export that outlasts the interval would make every step a capture. */
-    rh_timer_update(&self->timer, capture.step, NULL, NULL);
+    /* Only now, or an export that outlasts the interval would make every step a capture. A run that
+     * left the step alone, as in gradient accumulation, was part of the next one. An interval of 1
+     * means every run. */
+    bool is_part_of_next = capture.step == self->step_before && self->options.save_steps > 1;
+    rh_timer_update(&self->timer, rhi_saturating_add(capture.step, is_part_of_next), NULL, NULL);
     if (status == RH_OK)
         report(self, &capture);
     return rhi_context(status, error, "step %" PRId64, capture.step);
@@ -96,11 +100,7 @@ static rh_status set_up(profiler *self, rh_session *session, const rh_profiler_o
         return RHI_INVALID(error, "output_dir is required");
     RHI_TRY(
         rhi_timer_init(&self->timer, session, "save", given->save_steps, given->save_secs, error));
-    rh_timeline_options timeline = {.size = sizeof timeline,
-                                    .hide_dataflow = given->hide_dataflow,
-                                    .show_memory = given->show_memory,
-                                    .gzip = given->gzip};
-    return rhi_capture_store_open(&self->store, given->output_dir, given->writer, &timeline, error);
+    return rhi_capture_store_open(&self->store, given, error);
 }
 
 rh_status rh_add_profiler_hook(rh_session *session, const rh_profiler_options *options,

@@ -4,6 +4,8 @@
 #include "graph.pb-c.h"
 #include "profile/node_names.h"
 
+#include <stdlib.h>
+
 /* Moves the text out of `scratch`. NULL if memory ran out. */
 static char *take_text(rhi_buffer *scratch, rhi_arena *arena) {
     char *text = scratch->failed ? NULL : rhi_arena_copy(arena, scratch->data, scratch->size);
@@ -38,51 +40,74 @@ static bool pack_node(rhi_buffer *out, const rh_profile *profile, size_t index, 
     return !out->failed;
 }
 
-rh_status rhi_graph_add(rhi_graph *graph, rh_profile *profile, bool *changed, rh_error *error) {
-    enum { STALE_FACTOR = 8, STALE_MINIMUM = 10000 };
-    RHI_TRY(rhi_name_nodes(profile, error));
-    bool stale = graph->nodes.entries.count > STALE_FACTOR * profile->events.count + STALE_MINIMUM;
+static bool define(rhi_graph *graph, const char *name, const rhi_buffer *packed, bool *changed) {
+    uint32_t id = rhi_intern(&graph->names, name, strlen(name));
+    uint32_t definition = rhi_intern(&graph->definitions, packed->data, packed->size);
+    if (id == RHI_NONE || definition == RHI_NONE ||
+        (id == graph->current.count && !RHI_PUSH(&graph->current, RHI_NONE)))
+        return false;
+    *changed |= graph->current.items[id] != definition;
+    graph->current.items[id] = definition;
+    return true;
+}
 
+static bool add_nodes(rhi_graph *graph, const rh_profile *profile, bool *changed) {
+    rhi_buffer packed = {0};
     rhi_buffer scratch = {0};
     rhi_arena arena = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < profile->events.count; i++) {
-        if (!rhi_is_span_op(&profile->events.items[i]))
-            continue;
-        const char *name = rhi_node_name(profile, i);
-        size_t known = graph->nodes.entries.count;
-        uint32_t id = rhi_intern(&graph->nodes, name, strlen(name));
-        if (id < known)
-            continue;
-        *changed = true;
-        if (stale) {
-            rhi_graph_free(graph);
-            return rhi_graph_add(graph, profile, changed, error);
-        }
-        ok = id != RHI_NONE && pack_node(&graph->bytes, profile, i, &scratch, &arena);
+        packed.size = 0;
+        if (rhi_is_span_op(&profile->events.items[i]))
+            ok = pack_node(&packed, profile, i, &scratch, &arena) &&
+                 define(graph, rhi_node_name(profile, i), &packed, changed);
     }
+    rhi_buffer_free(&packed);
     rhi_buffer_free(&scratch);
     rhi_arena_free(&arena);
+    return ok;
+}
+
+rh_status rhi_graph_add(rhi_graph *graph, rh_profile *profile, bool *changed, rh_error *error) {
+    enum { STALE_FACTOR = 8, STALE_MINIMUM = 10000 };
+    RHI_TRY(rhi_name_nodes(profile, error));
+    size_t known = graph->definitions.entries.count;
+    bool ok = add_nodes(graph, profile, changed);
+    if (ok && graph->definitions.entries.count > known &&
+        known > STALE_FACTOR * profile->events.count + STALE_MINIMUM) {
+        rhi_graph_free(graph);
+        ok = add_nodes(graph, profile, changed);
+    }
     if (!ok)
         rhi_graph_free(graph);
     return ok ? RH_OK : RHI_NO_MEMORY(error);
 }
 
+void rhi_graph_serialize(const rhi_graph *graph, rhi_buffer *out) {
+    for (size_t i = 0; i < graph->current.count; i++) {
+        const rhi_interned *node = &graph->definitions.entries.items[graph->current.items[i]];
+        rhi_buffer_append(out, node->text, node->size);
+    }
+}
+
 void rhi_graph_free(rhi_graph *graph) {
-    rhi_buffer_free(&graph->bytes);
-    rhi_interner_free(&graph->nodes);
+    rhi_interner_free(&graph->names);
+    rhi_interner_free(&graph->definitions);
+    free(graph->current.items);
+    *graph = (rhi_graph){0};
 }
 
 rh_status rh_profile_graph(rh_profile *profile, rh_bytes *bytes, rh_error *error) {
     RHI_REQUIRE(profile, error);
     RHI_REQUIRE(bytes, error);
-    if (!profile->graph.data) {
+    if (!profile->graph.data || profile->graph.failed) {
         rhi_graph graph = {0};
-        bool changed;
+        bool changed = false;
         RHI_TRY(rhi_graph_add(&graph, profile, &changed, error));
-        profile->graph = graph.bytes;
-        rhi_interner_free(&graph.nodes);
+        rhi_buffer_free(&profile->graph);
+        rhi_graph_serialize(&graph, &profile->graph);
+        rhi_graph_free(&graph);
     }
     *bytes = rhi_buffer_bytes(&profile->graph);
-    return RH_OK;
+    return rhi_buffer_status(&profile->graph, error);
 }

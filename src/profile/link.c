@@ -52,11 +52,14 @@ typedef struct linker {
     rh_profile *profile;
     uint32_t *latest; /* by name: the op's latest run so far, or else its first */
     uint32_t consumer;
+    bool looks_ahead; /* to ops that have not run yet */
 } linker;
 
 static uint32_t find_named(const linker *state, const void *name, size_t size) {
     uint32_t id = rhi_interner_find(&state->profile->strings, name, size);
-    return id == RHI_NONE || state->latest[id] == state->consumer ? RHI_NONE : state->latest[id];
+    uint32_t event = id == RHI_NONE ? RHI_NONE : state->latest[id];
+    return (state->looks_ahead ? event > state->consumer : event < state->consumer) ? event
+                                                                                    : RHI_NONE;
 }
 
 /* Looks in the consumer's region, then in each one around it. */
@@ -88,7 +91,7 @@ static uint32_t find_across_devices(const linker *state, rh_bytes name) {
     return RHI_NONE;
 }
 
-static void link_input(const linker *state, rhi_input *input) {
+static void find_producer(const linker *state, rhi_input *input) {
     rh_bytes whole = {rhi_text(state->profile, input->name),
                       rhi_text_size(state->profile, input->name)};
     rh_bytes op = whole;
@@ -104,6 +107,15 @@ static void link_input(const linker *state, rhi_input *input) {
         input->producer = find_across_devices(state, op);
 }
 
+/* An op that has run, in any region around, comes before a nearer one that has yet to. */
+static void link_input(linker *state, rhi_input *input) {
+    state->looks_ahead = false;
+    find_producer(state, input);
+    state->looks_ahead = true;
+    if (input->producer == RHI_NONE)
+        find_producer(state, input);
+}
+
 static bool takes_part_in_dataflow(const rhi_event *event) {
     return event->kind == RHI_OP && !event->kernel;
 }
@@ -112,7 +124,7 @@ static bool link_inputs(rh_profile *profile) {
     if (profile->inputs.count == 0)
         return true;
     size_t name_count = profile->strings.entries.count;
-    linker state = {profile, rhi_new_array(name_count, sizeof *state.latest), 0};
+    linker state = {.profile = profile, .latest = rhi_new_array(name_count, sizeof *state.latest)};
     if (!state.latest)
         return false;
     memset(state.latest, 0xff, name_count * sizeof *state.latest);

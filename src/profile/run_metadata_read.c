@@ -13,6 +13,7 @@ typedef struct reader {
     int64_t run_id;
     rhi_string device;
     bool holds_kernels;
+    rhi_arena arena;
 } reader;
 
 /* Nanoseconds are preferred, but older writers give only microseconds. */
@@ -144,8 +145,12 @@ static rh_status read_node(const reader *state, const Runhook__Pb__NodeStats *no
     return RH_OK;
 }
 
-static rh_status read_device(reader *state, const Runhook__Pb__DeviceStats *device,
-                             rh_error *error) {
+static rh_status read_device(reader *state, rh_bytes bytes, rh_error *error) {
+    ProtobufCMessage *message;
+    rhi_arena_reset(&state->arena);
+    RHI_TRY(rhi_proto_unpack(&runhook__pb__device_stats__descriptor, "RunMetadata", bytes,
+                             &state->arena, &message, error));
+    const Runhook__Pb__DeviceStats *device = (void *)message;
     state->device = rhi_profile_string(state->profile, device->device);
     state->holds_kernels = strstr(device->device, "/stream:") || strstr(device->device, "/memcpy");
     for (size_t i = 0; i < device->n_thread_names; i++)
@@ -155,20 +160,26 @@ static rh_status read_device(reader *state, const Runhook__Pb__DeviceStats *devi
     return RH_OK;
 }
 
+/* A device is field 1 of field 1. Going there by hand spares a copy of any graphs, and protobuf-c's
+ * merging of concatenated messages, which is quadratic. */
+static rh_status read_devices(reader *state, rh_bytes bytes, bool is_outermost, rh_error *error) {
+    RHI_TRY(rhi_proto_check(is_outermost ? "RunMetadata" : "RunMetadata.step_stats", bytes, error));
+    for (rhi_proto_field field; rhi_proto_next_field(&bytes, &field);) {
+        if (field.number != 1)
+            continue;
+        if (!field.bytes.data)
+            return RHI_INVALID(error, "malformed RunMetadata: a number in place of its step stats");
+        RHI_TRY(is_outermost ? read_devices(state, field.bytes, false, error)
+                             : read_device(state, field.bytes, error));
+    }
+    return RH_OK;
+}
+
 rh_status rhi_profile_add_run_metadata(rh_profile *profile, rh_bytes run_metadata, int64_t run_id,
                                        rh_error *error) {
-    if (run_metadata.size == 0)
-        return RH_OK;
-    rhi_arena arena = {0};
-    ProtobufCMessage *message = NULL;
-    rh_status status = rhi_proto_unpack(&runhook__pb__run_metadata__descriptor, "RunMetadata",
-                                        run_metadata, &arena, &message, error);
-    const Runhook__Pb__StepStats *stats =
-        status == RH_OK ? ((Runhook__Pb__RunMetadata *)message)->step_stats : NULL;
     reader state = {.profile = profile, .run_id = run_id};
-    for (size_t i = 0; stats && i < stats->n_dev_stats && status == RH_OK; i++)
-        status = read_device(&state, stats->dev_stats[i], error);
-    rhi_arena_free(&arena);
+    rh_status status = read_devices(&state, run_metadata, true, error);
+    rhi_arena_free(&state.arena);
     RHI_TRY(status);
 
     rhi_buffer_append(&profile->run_metadata, run_metadata.data, run_metadata.size);

@@ -6,6 +6,8 @@
 #include "timeline/lanes.h"
 #include "timeline/memory_use.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { SPOOL_SIZE = 64 * 1024, ALLOCATORS_PID = 1 };
@@ -149,13 +151,14 @@ static bool number_tracks(printer *p) {
 
 /* ---- Slices ---- */
 
-static bool is_our_key(const char *key) {
+static bool may_clash(const char *key) {
     static const char *const keys[] = {"name", "op", "id", "flops", "parameters", "clipped"};
     for (size_t i = 0; i < RHI_COUNT_OF(keys); i++) {
         if (strcmp(key, keys[i]) == 0)
             return true;
     }
-    return (rhi_starts_with(key, "input") && rhi_is_digit(key[strlen("input")])) ||
+    return strchr(key, '#') ||
+           (rhi_starts_with(key, "input") && rhi_is_digit(key[strlen("input")])) ||
            (rhi_starts_with(key, "output") && rhi_is_digit(key[strlen("output")]));
 }
 
@@ -166,7 +169,7 @@ static void put_arguments(printer *p, uint32_t index) {
         const rhi_argument *argument = &p->profile->arguments.items[range.first + i];
         put_string(p, ",", argument->key);
         if (p->key_seen_in[argument->key] == index + 1 ||
-            is_our_key(rhi_text(p->profile, argument->key))) {
+            may_clash(rhi_text(p->profile, argument->key))) {
             reopen_string(p);
             put_int(p, "#", i + 1);
             put(p, "\"");
@@ -230,7 +233,8 @@ static void put_counter(printer *p, const rhi_event *event) {
     put_micros(p, ",\"ts\":", event->start_ns - p->base_ns);
     put_string(p, ",\"name\":", event->name);
     put(p, ",\"args\":{\"value\":");
-    put(p, rhi_real(event->value, 0).text);
+    /* Perfetto cannot parse a subnormal number. */
+    put(p, fabs(event->value) < DBL_MIN ? "0" : rhi_real(event->value, 0).text);
     put(p, "}}");
 }
 

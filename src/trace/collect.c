@@ -167,7 +167,8 @@ static rhi_string scope_at(collector *state, thread_state *thread, int64_t tick)
 static void open_scope(rh_profile *profile, thread_state *thread, uint32_t span, rhi_string outer,
                        rh_bytes name) {
     /* Regions that are never ended would otherwise cost the square of their number. */
-    bool extends = name.size > 0 && rhi_text_size(profile, outer) < RHI_LONGEST_NAME;
+    enum { DEEPEST_SCOPE = 32 };
+    bool extends = name.size > 0 && thread->regions.count < DEEPEST_SCOPE;
     open_region region = {span, extends ? join_path(profile, outer, name) : outer};
     profile->out_of_memory |= !RHI_PUSH(&thread->regions, region);
 }
@@ -219,7 +220,10 @@ static void add_event(collector *state, const rhi_span_record *record, span_stat
                        .track = thread->default_track,
                        .scope = scope_at(state, thread, record->tick)};
     event.start_ns = event.end_ns = wall_of_tick(state, record->tick);
-    rh_bytes name = split_arguments(profile, record, &event.arguments);
+    /* A counter keeps its whole name, since that alone tells one plot from another. */
+    rh_bytes name = record->kind == RHI_RECORD_COUNTER
+                        ? (rh_bytes){name_of(record), record->name_size}
+                        : split_arguments(profile, record, &event.arguments);
 
     if (record->kind == RHI_RECORD_COUNTER) {
         event.kind = RHI_COUNTER;

@@ -20,7 +20,10 @@ _Static_assert(offsetof(rh_tracer, capture) == 0 && sizeof(_Atomic uint32_t) == 
 
 _Thread_local rhi_cursor rhi_cursors[RHI_CURSORS];
 
-static rh_tracer *retired; /* guarded by the process lock */
+/* Closed tracers rest here before they are used again. Guarded by the process lock. */
+static rh_tracer *resting[64];
+static size_t next_to_rest;
+static rh_tracer *retired;
 
 /* ---- Chunks ---- */
 
@@ -108,6 +111,7 @@ rh_status rhi_tracer_create(const rhi_clock *clock, int64_t max_spans, rh_tracer
         return RHI_NO_MEMORY(error);
     pthread_mutex_lock(&made->lock);
     made->clock = *clock;
+    atomic_store(&made->has_injected_clock, clock->injected != NULL);
     made->use_cycles = !clock->injected && rhi_cycles_are_reliable();
     made->max_spans = max_spans ? (uint32_t)max_spans : DEFAULT_MAX_SPANS;
     pthread_mutex_unlock(&made->lock);
@@ -143,15 +147,19 @@ void rhi_tracer_destroy(rh_tracer *tracer) {
         }
     }
     rhi_process_lock();
-    tracer->next_retired = retired;
-    retired = tracer;
+    rh_tracer **place = &resting[next_to_rest++ % RHI_COUNT_OF(resting)];
+    if (*place) {
+        (*place)->next_retired = retired;
+        retired = *place;
+    }
+    *place = tracer;
     rhi_process_unlock();
 }
 
 int64_t rh_tracer_now(const rh_tracer *tracer) {
     rhi_clock clock = {0};
     rh_tracer *lockable = rhi_unconst(tracer);
-    if (tracer && lock_unless_stuck(lockable)) {
+    if (tracer && atomic_load(&tracer->has_injected_clock) && lock_unless_stuck(lockable)) {
         clock = tracer->clock;
         pthread_mutex_unlock(&lockable->lock);
     }

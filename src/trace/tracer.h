@@ -98,6 +98,7 @@ struct rh_tracer {
     uint32_t process;
     char rest_of_cache_line[56]; /* every span reads the above, so writes stay away from it */
 
+    atomic_bool has_injected_clock;
     atomic_bool out_of_spans;
     _Atomic int64_t dropped;
 

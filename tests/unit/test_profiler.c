@@ -212,6 +212,37 @@ static void test_an_idle_step_allocates_nothing(void **state) {
     assert_int_equal(faults.allocations, 0);
 }
 
+static void test_the_interval_holds_under_gradient_accumulation(void **state) {
+    OK(ADD("logs", .save_steps = 2, .writer = fake));
+    for (int run = 1; run <= 20; run++) {
+        OK(rh_step_begin(session, &why));
+        OK(rh_session_set_global_step(session, run / 4, &why));
+        OK(rh_step_end(session, &why));
+    }
+    assert_string_equal(fake_tags(RH_RECORD_RUN_METADATA), "step_0 step_2 step_4");
+}
+
+static void test_the_graph_follows_changes_unless_it_is_skipped(void **state) {
+    use_calculator();
+    OK(ADD("logs", .save_steps = 1, .writer = fake));
+    OK(ADD("other", .save_steps = 1, .skip_graph = 1));
+    const char *inputs[] = {"init", "cache", "cache", "cache"};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+        backend.graph = (rh_bytes){i < 3 ? "\x0a\x03\x0a\x01m" : "\x0a\x03\x0a\x01n", 5};
+        OK(rh_step_begin(session, &why));
+        rh_span_describe(
+            tracer, span_of("op", "T", 1),
+            &(rh_op_details){sizeof(rh_op_details), .inputs = &inputs[i], .input_count = 1});
+        OK(rh_step_end(session, &why));
+    }
+    assert_int_equal(rh_fake_writer_count(fake, RH_RECORD_GRAPH, NULL), 3);
+    Runhook__Pb__Graph *graph = unpack(&runhook__pb__graph__descriptor,
+                                       rh_fake_writer_get(fake, RH_RECORD_GRAPH, NULL, 2)->payload);
+    assert_int_equal(graph->n_node, 2);
+    assert_string_equal(graph->node[1]->input[0], "cache");
+    LACKS(read_events("other"), "graph");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_save_secs_2_and_one_run),
@@ -232,6 +263,8 @@ int main(void) {
         TEST(test_an_unwritable_folder),
         TEST(test_the_host_may_change_its_working_directory),
         TEST(test_an_idle_step_allocates_nothing),
+        TEST(test_the_interval_holds_under_gradient_accumulation),
+        TEST(test_the_graph_follows_changes_unless_it_is_skipped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

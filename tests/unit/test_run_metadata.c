@@ -147,7 +147,10 @@ static void test_malformed_run_metadata(void **state) {
     rh_bytes good = metadata_with("/cpu:0", "m", "m = T(a)", 1);
     FAILS(rh_profile_parse(good.data, 10, &profile, &why), RH_INVALID_ARGUMENT,
           "malformed RunMetadata: no whole protobuf field at byte 0 of 10");
-    FAILS(rh_profile_parse("\x0a\x02\x0a\x7f", 4, &profile, &why), RH_INVALID_ARGUMENT, "damaged");
+    FAILS(rh_profile_parse("\x0a\x02\x0a\x7f", 4, &profile, &why), RH_INVALID_ARGUMENT,
+          "RunMetadata.step_stats");
+    FAILS(rh_profile_parse("\x0a\x04\x0a\x02\x08\x01", 6, &profile, &why), RH_INVALID_ARGUMENT,
+          "mistyped");
     FAILS(rh_profile_parse(NULL, 4, &profile, &why), RH_INVALID_ARGUMENT, "is NULL");
     const int64_t starts[] = {-1, INT64_MAX};
     for (size_t i = 0; i < COUNT_OF(starts); i++) {

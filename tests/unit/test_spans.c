@@ -232,6 +232,31 @@ static void test_the_real_clock_agrees_with_the_systems(void **state) {
                     (rh_tracer_now(tracer) - before) / 1000);
 }
 
+static void test_a_closed_sessions_tracer_stays_idle(void **state) {
+    rh_tracer *closed = tracer;
+    REOPEN(.initial_step = 0);
+    begin_traced_step();
+    assert_int_equal(rh_span_begin(closed, "stale", "T"), 0);
+    finish();
+}
+
+static void test_regions_that_never_end_do_not_lengthen_names_for_ever(void **state) {
+    begin_traced_step();
+    for (int i = 0; i < 100; i++)
+        rh_span_begin(tracer, "r", NULL);
+    span_of("op", "T", 1);
+    HAS_TIMES(line_with(finish(), "\"op\""), "r/", 32);
+}
+
+static void test_odd_counters_and_keys(void **state) {
+    begin_traced_step();
+    rh_trace_counter(tracer, "q#gpu=0#", 5e-324);
+    span_of("b#name#2=1,name=2#", "T", 1);
+    const char *timeline = finish();
+    HAS(timeline, "\"q#gpu=0#\",\"args\":{\"value\":0}");
+    HAS(timeline, "\"name#2#1\":\"1\",\"name#2\":\"2\"");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_an_op_is_named_after_its_type_and_carries_its_details),
@@ -248,6 +273,9 @@ int main(void) {
         TEST(test_buffers_are_reused),
         TEST(test_sessions_are_independent),
         TEST(test_the_real_clock_agrees_with_the_systems),
+        TEST(test_a_closed_sessions_tracer_stays_idle),
+        TEST(test_regions_that_never_end_do_not_lengthen_names_for_ever),
+        TEST(test_odd_counters_and_keys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

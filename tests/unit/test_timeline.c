@@ -162,6 +162,16 @@ static void test_gzip_holds_the_same_text(void **state) {
     fclose(file);
 }
 
+static void test_an_op_that_has_run_comes_before_a_nearer_one_that_has_not(void **state) {
+    begin_traced_step();
+    span_of("add", "T", 1000);
+    rh_span region = rh_span_begin(tracer, "block", NULL);
+    describe(span_of("norm", "T", 1000), "add", 0);
+    describe(span_of("add", "T", 1000), "norm", 0);
+    rh_span_end(tracer, region);
+    HAS_TIMES(timeline_of(end_traced_step()), "\"ph\":\"s\"", 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_overlap_gets_a_lane_and_nesting_does_not),
@@ -174,6 +184,7 @@ int main(void) {
         TEST(test_odd_names_stay_text),
         TEST(test_no_file_is_overwritten_or_left_half_written),
         TEST(test_gzip_holds_the_same_text),
+        TEST(test_an_op_that_has_run_comes_before_a_nearer_one_that_has_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
