@@ -14,7 +14,7 @@ struct TF_Session;
  * Names    A tensor is "op" or "op:slot". Fetching a variable gives its value.
  * Feeds    must have the dtype, and fit the shape, that the graph declares. A dense one that is
  *          aligned to 64 bytes is not copied, unless the graph might keep it beyond the run.
- * Results  point into TensorFlow's own memory.
+ * Results  of more than 64 bytes point into TensorFlow's own memory.
  * Step     The variable that has the session's global_step_name, which must be initialized before
  *          the first step, as by rh_session_run_unhooked. If the graph has no "global_step" and no
  *          other name was given, runs are counted instead.

@@ -6,6 +6,8 @@
 
 #include <runhook/tensorflow.h>
 
+#include <unistd.h>
+
 static tf_model model;
 static rh_tensor results[3];
 
@@ -94,6 +96,9 @@ static void test_numbers_are_copied_only_when_they_must_be(void **state) {
     OK(run("row_sums", NULL, &MATRIX));
     expect_floats(results[0], 3, 7);
     assert_ptr_equal(seen.first_feed, numbers);
+
+    OK(run("row_sums", NULL,
+           &(rh_feed){"matrix", {scratch(800), RH_FLOAT32, 2, (const int64_t[]){100, 2}, NULL}}));
     assert_ptr_equal(seen.first_result, results[0].data);
 
     rh_feed transposed = MATRIX;
@@ -105,6 +110,27 @@ static void test_numbers_are_copied_only_when_they_must_be(void **state) {
     OK(run("same", NULL, &MATRIX));
     set_numbers(9);
     expect_floats(results[0], 1, 2);
+    OK(run("row_sums", NULL, &MATRIX));
+    expect_floats(results[0], 19, 23);
+
+    float *many = scratch(800);
+    rh_feed large = {"matrix", {many + 1, RH_FLOAT32, 2, (const int64_t[]){99, 2}, NULL}};
+    many[1] = many[2] = 7;
+    OK(run("same", NULL, &large));
+    rh_tensor earlier = results[0];
+    many[1] = 8;
+    OK(rh_session_run_unhooked(
+        session,
+        &(rh_run_args){sizeof(rh_run_args), (const char *[]){"same"}, 1, &large, .feed_count = 1},
+        results, &why));
+    expect_floats(earlier, 7, 7);
+    expect_floats(results[0], 8, 7);
+
+    OK(run("same", NULL, &transposed));
+    rh_feed twice_transposed = {"matrix", results[0]};
+    twice_transposed.value.strides = transposed.value.strides;
+    OK(run("same", NULL, &twice_transposed));
+    assert_memory_equal(results[0].data, numbers, sizeof numbers);
 
     OK(run("row_sums", NULL,
            &(rh_feed){"matrix", {NULL, RH_FLOAT32, 2, (const int64_t[]){0, 2}, NULL}}));
@@ -217,9 +243,13 @@ static void test_options_reach_tensorflow(void **state) {
     load("stateless");
     options.timeout_millis = 20;
     assert_int_equal(run("never", NULL, NULL), RH_DEADLINE_EXCEEDED);
-    options.output_partition_graphs = 1;
-    options.watches = &(rh_watch){"row_sums", 0, "DebugIdentity", "file://dump"};
-    options.watch_count = 1;
+    rh_watch watch = {"row_sums", 0, "DebugIdentity", "file://dump"};
+    rh_run_options watching = {sizeof watching, .output_partition_graphs = 1, .watches = &watch,
+                               .watch_count = 1};
+    options = watching;
+    FAILS(run("row_sums", NULL, &MATRIX), RH_INVALID_ARGUMENT, "needs an absolute path");
+    options = watching;
+    watch.url = format("file://%s/dump", getcwd(scratch(4096), 4096));
     OK(run("row_sums", NULL, &MATRIX));
     assert_non_null(memmem(seen.run_metadata.data, seen.run_metadata.size, "_Retval", 7));
     HAS(list_files(format("dump/%s", list_files("dump", "_tfdbg_device")), ""),

@@ -16,24 +16,33 @@ static TF_Operation *op(const char *name) {
     return TF_GraphOperationByName(model.graph, name);
 }
 
-/* The least that a C program could do: names looked up and the feed made once, and no step read. */
-static void run_bare(int64_t count) {
+/* The least that a C program could do: the names are looked up and the feed is made only once. */
+static void run_directly(int64_t count, int fetch_count) {
     TF_Output feed = {op("x"), 0};
-    TF_Output fetch = {op("loss"), 0};
+    TF_Output fetches[] = {{op("loss"), 0}, {op("runhook/global_step/read.after.train"), 0}};
     const TF_Operation *target = op("train");
     TF_Status *status = TF_NewStatus();
     TF_Tensor *input = TF_AllocateTensor(TF_FLOAT, SHAPE, 1, sizeof x);
     memcpy(TF_TensorData(input), x, sizeof x);
     for (int64_t i = 0; i < count; i++) {
-        TF_Tensor *output;
-        TF_SessionRun(model.session, NULL, &feed, &input, 1, &fetch, &output, 1, &target, 1, NULL,
-                      status);
+        TF_Tensor *outputs[2];
+        TF_SessionRun(model.session, NULL, &feed, &input, 1, fetches, outputs, fetch_count, &target,
+                      1, NULL, status);
         if (TF_GetCode(status) != TF_OK)
             check(rh_error_set(&why, RH_INTERNAL, TF_Message(status)));
-        TF_DeleteTensor(output);
+        for (int k = 0; k < fetch_count; k++)
+            TF_DeleteTensor(outputs[k]);
     }
     TF_DeleteTensor(input);
     TF_DeleteStatus(status);
+}
+
+static void run_bare(int64_t count) {
+    run_directly(count, 1);
+}
+
+static void run_bare_with_step(int64_t count) {
+    run_directly(count, 2);
 }
 
 static void run_wrapped(int64_t count) {
@@ -55,12 +64,15 @@ static void compare(const char *title, const char *config) {
                               .target_count = 1};
     check(rh_session_run_unhooked(session, &initialize, NULL, &why));
 
-    work works[] = {{run_bare, .count = 100}, {run_wrapped, .count = 100}};
-    measure(works, 2, 1001);
+    /* The wrapper goes first, as it adds the node that reads the step. */
+    work works[] = {
+        {run_wrapped, .count = 20}, {run_bare, .count = 20}, {run_bare_with_step, .count = 20}};
+    measure(works, 3, 5001);
     printf("%s\n", title);
-    report("  bare TF_SessionRun", &works[0], NULL, NULL);
-    report("  rh_session_run with an idle ProfilerHook", &works[1], &works[0], "the bare run");
-    report_target("the time added in us", (works[1].ns - works[0].ns) / 1000, 2);
+    report("  bare TF_SessionRun", &works[1], NULL, NULL);
+    report("  the same, fetching the global step too", &works[2], &works[1], "the bare run");
+    report("  rh_session_run with an idle ProfilerHook", &works[0], &works[1], "the bare run");
+    report_target("the time added in us", (works[0].ns - works[1].ns) / 1000, 2);
     check(rh_session_close(session, &why));
     tf_model_free(&model);
 }

@@ -4,9 +4,12 @@
 #include "adapters/tensorflow/tensors.h"
 #include "base/proto.h"
 #include "base/tensor.h"
+#include "base/text.h"
 #include "tensorflow_backend.pb-c.h"
 
 #include <stdlib.h>
+
+enum { SMALL_RESULT = 64 };
 
 /* What keeps one run's results alive. */
 typedef struct run_storage {
@@ -20,6 +23,7 @@ typedef struct backend {
     rhi_tf_graph tf;
     TF_Session *session;
     rhi_tf_plans plans;
+    rhi_tf_inputs inputs;
     run_storage *spare;
     rhi_buffer options;
 
@@ -51,11 +55,11 @@ static void release(void *user, void *owner) {
     }
 }
 
-/* Defaults pack to nothing. */
 static rh_status pack_options(rhi_buffer *out, const rh_run_options *options, rh_error *error) {
     out->size = 0;
     out->failed = false;
-    if (!options)
+    static const rh_run_options defaults = RH_RUN_OPTIONS_INIT;
+    if (!options || memcmp(options, &defaults, sizeof defaults) == 0)
         return RH_OK;
     Runhook__Pb__RunOptions message = RUNHOOK__PB__RUN_OPTIONS__INIT;
     message.trace_level = (int32_t)options->trace_level;
@@ -66,6 +70,10 @@ static rh_status pack_options(rhi_buffer *out, const rh_run_options *options, rh
 
     for (size_t i = 0; i < options->watch_count; i++) {
         const rh_watch *given = &options->watches[i];
+        /* TensorFlow overflows its stack on a relative path. */
+        if (rhi_starts_with(given->url, "file://") && !rhi_starts_with(given->url, "file:///"))
+            return RHI_INVALID(error, "the watch on '%s' needs an absolute path, not '%s'",
+                               given->node_name, given->url);
         Runhook__Pb__Watch watch = RUNHOOK__PB__WATCH__INIT;
         watch.node_name = rhi_unconst(given->node_name);
         watch.output_slot = (int32_t)given->output_slot;
@@ -90,18 +98,19 @@ static bool read_step(const rh_tensor *value, int64_t *step) {
     return true;
 }
 
-static rh_status take_results(backend *self, const rh_run_args *args, TF_Tensor *const *inputs,
-                              run_storage *storage, rh_tensor *results, rh_error *error) {
+static rh_status take_results(backend *self, const rh_run_args *args, run_storage *storage,
+                              rh_tensor *results, rh_error *error) {
     for (size_t i = 0; i < args->fetch_count; i++) {
         RHI_TRY(rhi_tf_view_of_tensor(storage->outputs[i], &storage->arena, &results[i], error));
-        /* A result may be a borrowed feed passed straight through, which the caller is free to
-         * change. */
-        for (size_t k = 0; k < args->feed_count; k++) {
-            if (TF_TensorData(inputs[k]) == args->feeds[k].value.data &&
-                rhi_tf_lies_in(storage->outputs[i], inputs[k]) &&
-                !rhi_tensor_copy(&results[i], &storage->arena, &results[i]))
-                return RHI_NO_MEMORY(error);
-        }
+        /* TensorFlow may pass a feed straight through. And a small result is cheaper to copy than
+         * to keep. */
+        if (TF_TensorByteSize(storage->outputs[i]) > SMALL_RESULT &&
+            !rhi_tf_inputs_hold(&self->inputs, results[i].data))
+            continue;
+        if (!rhi_tensor_copy(&results[i], &storage->arena, &results[i]))
+            return RHI_NO_MEMORY(error);
+        TF_DeleteTensor(storage->outputs[i]);
+        storage->outputs[i] = NULL;
     }
     if (storage->output_count > args->fetch_count) {
         /* Let go of at once, or the next run would have to copy the variable to change it. */
@@ -118,32 +127,18 @@ static rh_status take_results(backend *self, const rh_run_args *args, TF_Tensor 
 static rh_status run_plan(backend *self, const rhi_tf_plan *plan, const rh_run_args *args,
                           run_storage *storage, rh_tensor *results, rh_error *error) {
     size_t output_count = args->fetch_count + plan->reads_step;
-    TF_Tensor **inputs = rhi_arena_alloc(&storage->arena, args->feed_count * sizeof(void *));
     storage->outputs = rhi_arena_alloc(&storage->arena, output_count * sizeof(void *));
-    if (!inputs || !storage->outputs)
+    if (!storage->outputs)
         return RHI_NO_MEMORY(error);
-    size_t made = 0;
-    while (made < args->feed_count &&
-           (inputs[made] = rhi_tf_tensor_from_view(&args->feeds[made].value,
-                                                   plan->rules[made].may_borrow)) != NULL)
-        made++;
-
-    rh_status status = made == args->feed_count ? RH_OK : RHI_NO_MEMORY(error);
-    if (status == RH_OK) {
-        TF_Buffer options = {self->options.data, self->options.size, NULL};
-        storage->run_metadata = options.length ? TF_NewBuffer() : NULL;
-        storage->output_count = output_count;
-        TF_SessionRun(self->session, options.length ? &options : NULL, plan->feeds, inputs,
-                      (int)args->feed_count, plan->fetches, storage->outputs, (int)output_count,
-                      plan->targets, (int)args->target_count, storage->run_metadata,
-                      self->tf.status);
-        status = rhi_tf_result(&self->tf, error);
-    }
-    if (status == RH_OK)
-        status = take_results(self, args, inputs, storage, results, error);
-    while (made > 0)
-        TF_DeleteTensor(inputs[--made]);
-    return status;
+    TF_Buffer options = {self->options.data, self->options.size, NULL};
+    storage->run_metadata = options.length ? TF_NewBuffer() : NULL;
+    storage->output_count = output_count;
+    TF_SessionRun(self->session, options.length ? &options : NULL, plan->feeds,
+                  self->inputs.tensors.items, (int)args->feed_count, plan->fetches,
+                  storage->outputs, (int)output_count, plan->targets, (int)args->target_count,
+                  storage->run_metadata, self->tf.status);
+    RHI_TRY(rhi_tf_result(&self->tf, error));
+    return take_results(self, args, storage, results, error);
 }
 
 static rh_status run(void *user, const rh_run_args *args, rh_reply *reply, rh_error *error) {
@@ -153,8 +148,7 @@ static rh_status run(void *user, const rh_run_args *args, rh_reply *reply, rh_er
         return RH_OK; /* TensorFlow takes that for a mistake */
     const rhi_tf_plan *plan;
     RHI_TRY(rhi_tf_plan_for(&self->plans, &self->tf, args, self->step_variable, &plan, error));
-    for (size_t i = 0; i < args->feed_count; i++)
-        RHI_TRY(rhi_tf_check_feed(&args->feeds[i], &plan->rules[i], error));
+    RHI_TRY(rhi_tf_inputs_fill(&self->inputs, args, plan, error));
     RHI_TRY(pack_options(&self->options, args->options, error));
 
     run_storage *storage = self->spare ? self->spare : calloc(1, sizeof *storage);
@@ -227,6 +221,7 @@ static void destroy(void *user) {
         rhi_arena_free(&self->spare->arena);
     free(self->spare);
     rhi_tf_plans_free(&self->plans);
+    rhi_tf_inputs_free(&self->inputs);
     rhi_buffer_free(&self->options);
     TF_DeleteBuffer(self->graph_def);
     TF_DeleteStatus(self->tf.status);

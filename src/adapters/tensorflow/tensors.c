@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { ALIGNMENT = 64 }; /* what TensorFlow needs of memory that it does not copy */
+
 static bool fits(const rh_tensor *value, const rhi_tf_feed_rule *rule) {
     if (rhi_dtype(value->dtype)->tensorflow != (int32_t)rule->dtype ||
         (rule->rank >= 0 && rule->rank != value->rank))
@@ -16,7 +18,8 @@ static bool fits(const rh_tensor *value, const rhi_tf_feed_rule *rule) {
     return true;
 }
 
-rh_status rhi_tf_check_feed(const rh_feed *feed, const rhi_tf_feed_rule *rule, rh_error *error) {
+/* TensorFlow's C API checks no feed's shape, and names no feed whose dtype is wrong. */
+static rh_status check_feed(const rh_feed *feed, const rhi_tf_feed_rule *rule, rh_error *error) {
     if (fits(&feed->value, rule))
         return RH_OK;
     rhi_buffer shape = {0};
@@ -51,7 +54,6 @@ static void free_strings(void *data, size_t size, void *user) {
 }
 
 static TF_Tensor *make_strings(const rh_tensor *view, size_t count, bool may_borrow) {
-    enum { ALIGNMENT = 64 };
     void *memory;
     if (posix_memalign(&memory, ALIGNMENT, (count ? count : 1) * sizeof(TF_TString)) != 0)
         return NULL;
@@ -67,7 +69,7 @@ static TF_Tensor *make_strings(const rh_tensor *view, size_t count, bool may_bor
                         free_strings, NULL);
 }
 
-TF_Tensor *rhi_tf_tensor_from_view(const rh_tensor *view, bool may_borrow) {
+static TF_Tensor *make_tensor(const rh_tensor *view, bool may_borrow) {
     size_t count = rhi_tensor_count(view);
     if (view->dtype == RH_STRING)
         return make_strings(view, count, may_borrow);
@@ -82,6 +84,75 @@ TF_Tensor *rhi_tf_tensor_from_view(const rh_tensor *view, bool may_borrow) {
     if (tensor && count > 0)
         rhi_tensor_gather(view, TF_TensorData(tensor));
     return tensor;
+}
+
+static bool refill(const rhi_tf_input_state *state, const rh_tensor *view) {
+    if (!state->data || state->dtype != view->dtype || state->rank != view->rank ||
+        (view->rank > 0 &&
+         memcmp(state->shape, view->shape, (size_t)view->rank * sizeof(int64_t)) != 0))
+        return false;
+    if (state->is_borrowed)
+        return state->data == view->data && rhi_tensor_is_dense(view);
+    if ((uintptr_t)view->data % ALIGNMENT == 0 && rhi_tensor_is_dense(view))
+        return false;
+    rhi_tensor_gather(view, state->data);
+    return true;
+}
+
+static bool fill(TF_Tensor **tensor, rhi_tf_input_state *state, const rh_tensor *view,
+                 bool may_borrow) {
+    if (may_borrow && refill(state, view))
+        return true;
+    TF_DeleteTensor(*tensor);
+    *tensor = make_tensor(view, may_borrow);
+    *state = (rhi_tf_input_state){.dtype = view->dtype, .rank = view->rank};
+    if (*tensor && may_borrow && view->dtype != RH_STRING) {
+        state->data = TF_TensorData(*tensor);
+        state->size = TF_TensorByteSize(*tensor);
+        state->is_borrowed = state->data == view->data;
+        for (int32_t axis = 0; axis < view->rank; axis++)
+            state->shape[axis] = view->shape[axis];
+    }
+    return *tensor != NULL;
+}
+
+static void keep_first(rhi_tf_inputs *inputs, size_t count) {
+    while (inputs->tensors.count > count)
+        TF_DeleteTensor(inputs->tensors.items[--inputs->tensors.count]);
+}
+
+rh_status rhi_tf_inputs_fill(rhi_tf_inputs *inputs, const rh_run_args *args,
+                             const rhi_tf_plan *plan, rh_error *error) {
+    keep_first(inputs, args->feed_count);
+    if (!RHI_RESERVE(&inputs->tensors, args->feed_count) ||
+        !RHI_RESERVE(&inputs->states, args->feed_count))
+        return RHI_NO_MEMORY(error);
+    for (size_t i = 0; i < args->feed_count; i++) {
+        RHI_TRY(check_feed(&args->feeds[i], &plan->rules[i], error));
+        if (i == inputs->tensors.count) {
+            inputs->tensors.items[inputs->tensors.count++] = NULL;
+            inputs->states.items[i].data = NULL;
+        }
+        if (!fill(&inputs->tensors.items[i], &inputs->states.items[i], &args->feeds[i].value,
+                  plan->rules[i].may_borrow))
+            return RHI_NO_MEMORY(error);
+    }
+    return RH_OK;
+}
+
+bool rhi_tf_inputs_hold(const rhi_tf_inputs *inputs, const void *result) {
+    for (size_t i = 0; i < inputs->tensors.count; i++) {
+        const rhi_tf_input_state *state = &inputs->states.items[i];
+        if ((uintptr_t)result - (uintptr_t)state->data < state->size)
+            return true;
+    }
+    return false;
+}
+
+void rhi_tf_inputs_free(rhi_tf_inputs *inputs) {
+    keep_first(inputs, 0);
+    free(inputs->tensors.items);
+    free(inputs->states.items);
 }
 
 rh_status rhi_tf_view_of_tensor(const TF_Tensor *tensor, rhi_arena *arena, rh_tensor *view,
@@ -106,9 +177,4 @@ rh_status rhi_tf_view_of_tensor(const TF_Tensor *tensor, rhi_arena *arena, rh_te
         strings[i] = (rh_bytes){TF_StringGetDataPointer(&from[i]), TF_StringGetSize(&from[i])};
     view->data = strings;
     return RH_OK;
-}
-
-bool rhi_tf_lies_in(const TF_Tensor *part, const TF_Tensor *whole) {
-    return (uintptr_t)TF_TensorData(part) - (uintptr_t)TF_TensorData(whole) <
-           TF_TensorByteSize(whole);
 }

@@ -37,7 +37,8 @@ find('tf-graph-scene')[0].fire('node-toggle-expand', {name: arguments[0]});
 FILLS = """
 const scene = find('tf-graph-scene')[0]?.shadowRoot;
 return Object.fromEntries([...scene?.querySelectorAll('g.node') ?? []].map((node) =>
-  [node.dataset.name, node.querySelector('.nodecolortarget')?.style.fill ?? '']));
+  [node.dataset.name,
+   node.querySelector(':scope > .nodeshape .nodecolortarget')?.style.fill ?? '']));
 """
 
 

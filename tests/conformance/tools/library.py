@@ -15,6 +15,7 @@ lib.rh_span_begin.restype = lib.rh_span_add.restype = c.c_uint64
 EPOCH_NS = 1_700_000_000_000_000_000
 SESSION_START = 1
 Clock = c.CFUNCTYPE(c.c_int64, c.c_void_p)
+BackendRun = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.c_void_p, c.POINTER(c.c_size_t * 5), c.c_void_p)
 Text = str | bytes
 
 TYPES: dict[str, Any] = {
@@ -25,6 +26,7 @@ TYPES: dict[str, Any] = {
     "str": c.c_char_p,
     "ptr": c.c_void_p,
     "clock": Clock,
+    "run": BackendRun,
 }
 
 
@@ -43,6 +45,7 @@ profiler_options = struct(
     "size:size output_dir:str save_steps:i64 save_secs:f64 skip_first_run:i32 hide_dataflow:i32"
     " show_memory:i32 gzip:i32"
 )
+backend = struct("size:size user:ptr destroy:ptr run:run")
 writer_options = struct("size:size max_queue:i64")
 span_times = struct("size:size start:i64 end:i64 device:str stream:i64 device_ns:i64 host_ns:i64")
 op_output = struct("dtype:i32 rank:i32 shape:ptr bytes:i64 allocator:str")
@@ -115,6 +118,18 @@ class Loop:
         call("rh_step_begin", self.session)
         yield
         call("rh_step_end", self.session)
+
+    def replay(self, run_metadata: bytes) -> None:
+        """Makes one run, over a backend that answers with this RunMetadata."""
+        data = c.create_string_buffer(run_metadata)
+
+        def run(_user: int, _args: int, reply: Any, _error: int) -> int:
+            reply.contents[2:4] = c.addressof(data), len(run_metadata)
+            return 0
+
+        self._run = BackendRun(run)
+        call("rh_session_set_backend", self.session, backend(run=self._run))
+        call("rh_session_run", self.session, None, None)
 
     def op(self, name: Text, length: int, inputs: Sequence[Text] = (), size: int = 0) -> None:
         span = invoke("rh_span_begin", self.tracer, name, "Work")
