@@ -13,7 +13,7 @@ endfunction()
 function(runhook_set_library_flags target)
   runhook_set_warnings(${target})
   target_compile_options(${target} PRIVATE -fno-fast-math)
-  target_compile_definitions(${target} PRIVATE _POSIX_C_SOURCE=200809L _FILE_OFFSET_BITS=64)
+  target_compile_definitions(${target} PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 endfunction()
 

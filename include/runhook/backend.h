@@ -33,6 +33,10 @@ typedef struct rh_backend {
 
     /* Lends a serialized GraphDef until the next such call. */
     rh_status (*graph)(void *user, rh_bytes *graph_def, rh_error *error);
+
+    /* Write and read all variables, the global step included, in files that start with `path`. */
+    rh_status (*save)(void *user, const char *path, rh_error *error);
+    rh_status (*restore)(void *user, const char *path, rh_error *error);
 } rh_backend;
 #define RH_BACKEND_INIT RH_SIZED_INIT(rh_backend)
 

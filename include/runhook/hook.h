@@ -37,6 +37,10 @@ typedef struct rh_hook {
 
     /* When the session closes, if this hook was started. */
     rh_status (*end)(void *user, rh_session *session, rh_error *error);
+
+    /* Sees the results before any hook's `after_run`, to judge the run. If it fails, the run is
+     * rejected and the step fails, though `after_run` still follows. */
+    rh_status (*check_run)(void *user, rh_run *run, rh_error *error);
 } rh_hook;
 #define RH_HOOK_INIT RH_SIZED_INIT(rh_hook)
 
@@ -47,6 +51,12 @@ RH_API rh_session *rh_run_session(const rh_run *run);
 
 /* The caller's own arguments, without what hooks added. A plain loop's are empty. */
 RH_API const rh_run_args *rh_run_caller_args(const rh_run *run);
+
+/* ---- In begin ---- */
+
+/* Says that this hook will fetch `name` outside a run, with rh_session_run_unhooked. A loop then
+ * finds it wanted at all times, and the last value that it publishes is kept for that. */
+RH_API rh_status rh_session_keep(rh_session *session, const char *name, rh_error *error);
 
 /* ---- In before_run ----
  *
@@ -63,7 +73,11 @@ RH_API rh_status rh_run_add_target(rh_run *run, const char *name, rh_error *erro
 
 RH_API rh_status rh_run_add_options(rh_run *run, const rh_run_options *options, rh_error *error);
 
-/* ---- In after_run ---- */
+/* ---- In check_run and after_run ---- */
+
+/* Marks what the run left behind as unsound, without failing the step. Call it in `check_run`, so
+ * that no hook saves it. */
+RH_API void rh_run_reject(rh_run *run);
 
 /* A value that this hook fetched, good until the callback returns. It is RH_NOT_FOUND if the loop
  * did not publish it. */

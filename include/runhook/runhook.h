@@ -7,15 +7,20 @@
 
 #include <runhook/backend.h>
 #include <runhook/base.h>
+#include <runhook/checkpoint_hook.h>
+#include <runhook/control_hooks.h>
 #include <runhook/fake_writer.h>
 #include <runhook/hook.h>
+#include <runhook/logging_hooks.h>
 #include <runhook/profile.h>
 #include <runhook/profiler_hook.h>
 #include <runhook/session.h>
 #include <runhook/summary.h>
+#include <runhook/summary_scope.h>
 #include <runhook/tensor.h>
 #include <runhook/timer.h>
 #include <runhook/trace.h>
+#include <runhook/trace_export.h>
 #include <runhook/writer.h>
 
 #endif

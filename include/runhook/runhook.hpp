@@ -166,6 +166,7 @@ public:
     rh_session *session() const noexcept { return rh_run_session(run_); }
     int64_t global_step() const noexcept { return rh_session_global_step(session()); }
     void request_stop() const noexcept { rh_request_stop(session()); }
+    void reject() const noexcept { rh_run_reject(run_); }
 
     Status add_fetch(const char *name) const { return call(rh_run_add_fetch, run_, name); }
     Status add_target(const char *name) const { return call(rh_run_add_target, run_, name); }
@@ -196,6 +197,7 @@ public:
     virtual Status begin(rh_session * /*session*/) { return {}; }
     virtual Status after_create_session(rh_session * /*session*/) { return {}; }
     virtual Status before_run(Run /*run*/) { return {}; }
+    virtual Status check_run(Run /*run*/) { return {}; }
     virtual Status after_run(Run /*run*/) { return {}; }
     virtual void run_failed(Run /*run*/, const rh_error & /*cause*/) {}
     virtual Status end(rh_session * /*session*/) { return {}; }
@@ -224,7 +226,7 @@ private:
 // A hook from lambdas: set those that you need.
 struct Callbacks {
     Callback<rh_session *> begin, after_create_session;
-    Callback<Run> before_run, after_run;
+    Callback<Run> before_run, check_run, after_run;
     Callback<Run, const rh_error &> run_failed;
     Callback<rh_session *> end;
 };
@@ -249,6 +251,7 @@ Status add_hook(rh_session *session, std::unique_ptr<Type> owned, const char *na
     RH_FORWARD(begin, rh_session *, rh_session *);
     RH_FORWARD(after_create_session, rh_session *, rh_session *);
     RH_FORWARD(before_run, rh_run *, Run);
+    RH_FORWARD(check_run, rh_run *, Run);
     RH_FORWARD(after_run, rh_run *, Run);
     RH_FORWARD(end, rh_session *, rh_session *);
 #undef RH_FORWARD
@@ -412,6 +415,26 @@ private:
     Status begun_;
     int exceptions_ = detail::exceptions_in_flight();
     bool over_ = false;
+};
+
+// One of summary_scope.h's pushes, popped with the scope: SummaryScope(rh_summary_push_step, 7).
+class SummaryScope {
+public:
+    template <typename Push, typename... Arguments>
+    explicit SummaryScope(Push push, Arguments &&...arguments)
+        : status_(call(push, std::forward<Arguments>(arguments)...)) {}
+    SummaryScope(const SummaryScope &) = delete;
+    SummaryScope &operator=(const SummaryScope &) = delete;
+    ~SummaryScope() {
+        rh_error error;
+        if (status_.ok() && rh_summary_pop(&error) != RH_OK)
+            rh_log(RH_LOG_ERROR, error.message);
+    }
+
+    const Status &status() const noexcept { return status_; }
+
+private:
+    Status status_;
 };
 
 // An op, or without a type a region, that lasts until the end of the scope.

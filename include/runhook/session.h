@@ -63,6 +63,10 @@ RH_API const char *rh_session_global_step_name(const rh_session *session);
  * steps it takes effect at once. It is an error if a backend keeps the step. */
 RH_API rh_status rh_session_set_global_step(rh_session *session, int64_t step, rh_error *error);
 
+/* Reads the step from the backend now, as when others advance it too. It is RH_UNIMPLEMENTED if no
+ * backend keeps the step. */
+RH_API rh_status rh_session_refresh_global_step(rh_session *session, rh_error *error);
+
 /* ---- Plain loops ---- */
 
 /* Runs the hooks' `before_run`. If it fails, no step is open. */
@@ -75,10 +79,11 @@ RH_API rh_status rh_step_end(rh_session *session, rh_error *error);
  * RH_OUT_OF_RANGE says that the input has ended, and stops the session cleanly. */
 RH_API rh_status rh_step_abort(rh_session *session, const rh_error *cause, rh_error *error);
 
-/* Whether a hook asked for this value or target in the open step. */
+/* Whether a hook asked for this value or target in the open step, or keeps it for later. */
 RH_API int32_t rh_step_wants(const rh_session *session, const char *name);
 
-/* Offers the hooks a named value. It is copied only if it is wanted. */
+/* Offers the hooks a named value. It is copied only if it is wanted. Between steps it must be
+ * one that a hook keeps for the end, as FinalOps does. */
 RH_API rh_status rh_step_publish(rh_session *session, const char *name, const rh_tensor *value,
                                  rh_error *error);
 
@@ -147,11 +152,22 @@ RH_API rh_status rh_step_begin_with(rh_session *session, const rh_run_args *args
 RH_API rh_status rh_step_run(rh_session *session, rh_tensor *results, rh_error *error);
 
 /* Runs the backend with no hooks and no step, as for initializing variables. Hooks may call it too.
- * The results are good until the next such run by the same caller or hook has succeeded. */
+ * The results are good until the next such run by the same caller or hook has succeeded.
+ * Values that were kept with rh_session_keep need no backend, and are good until the next is
+ * published. */
 RH_API rh_status rh_session_run_unhooked(rh_session *session, const rh_run_args *args,
                                          rh_tensor *results, rh_error *error);
 
+/* Has the backend write or read its variables, in files whose names start with `path`. These are
+ * RH_UNIMPLEMENTED if it cannot, or if there is none. CheckpointSaver calls them for you. */
+RH_API rh_status rh_session_save(rh_session *session, const char *path, rh_error *error);
+RH_API rh_status rh_session_restore(rh_session *session, const char *path, rh_error *error);
+
 /* ---- What the session knows ---- */
+
+/* False if the latest run failed or a hook rejected it, so that the model is not fit to be saved.
+ * The end of the input changes nothing. */
+RH_API int32_t rh_session_is_sound(const rh_session *session);
 
 /* The profile of the run that ended last, which must have been traced. It belongs to the session,
  * and lives until the next step begins. */

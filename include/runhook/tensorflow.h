@@ -18,8 +18,10 @@ struct TF_Session;
  * Step     The variable that has the session's global_step_name, which must be initialized before
  *          the first step, as by rh_session_run_unhooked. If the graph has no "global_step" and no
  *          other name was given, runs are counted instead.
+ * Saving   covers every variable of the graph, in the files and under the names of TensorFlow's
+ * Saver.
  *
- * To read variables, a few nodes are added to the graph under the scope "runhook". */
+ * To read and save variables, a few nodes are added to the graph under the scope "runhook". */
 RH_API rh_status rh_tensorflow_attach(rh_session *session, struct TF_Session *tf_session,
                                       struct TF_Graph *graph, rh_error *error);
 

@@ -2,7 +2,7 @@
 #ifndef RUNHOOK_WRITER_H
 #define RUNHOOK_WRITER_H
 
-#include <runhook/base.h>
+#include <runhook/tensor.h>
 
 RH_BEGIN_DECLS
 
@@ -49,10 +49,17 @@ RH_API rh_status rh_writer_close(rh_writer *writer, rh_error *error);
 
 /* More kinds may come, so pass over those you do not know. */
 enum {
-    RH_RECORD_SCALAR = 1,      /* tag, value */
-    RH_RECORD_GRAPH = 2,       /* payload: a GraphDef */
-    RH_RECORD_SESSION_LOG = 3, /* session_status; payload: its text, with no NUL */
-    RH_RECORD_RUN_METADATA = 4 /* tag; payload: a RunMetadata */
+    RH_RECORD_SCALAR = 1,       /* tag, value */
+    RH_RECORD_GRAPH = 2,        /* payload: a GraphDef */
+    RH_RECORD_SESSION_LOG = 3,  /* session_status; payload: its text, with no NUL */
+    RH_RECORD_RUN_METADATA = 4, /* tag; payload: a RunMetadata */
+    RH_RECORD_META_GRAPH = 5,   /* payload: a MetaGraphDef */
+    RH_RECORD_HISTOGRAM = 6, /* tag; tensor: float64[buckets,3] of left edge, right edge, count */
+    RH_RECORD_IMAGE = 7,     /* tag; tensor: the strings width, height, and a PNG each */
+    RH_RECORD_AUDIO = 8,     /* tag; tensor: string[clips,2] of a WAV and an empty label */
+    RH_RECORD_TEXT = 9,      /* tag; tensor: strings */
+    RH_RECORD_TENSOR = 10,   /* tag, tensor, plugin_name */
+    RH_RECORD_EVENT = 11     /* any other imported event */
 };
 
 /* One event, both taken apart and serialized. The library makes these, and may add fields. */
@@ -65,7 +72,9 @@ typedef struct rh_record {
     const char *tag;  /* "" for kinds that have none */
     double value;
     rh_bytes payload;
-    rh_bytes event; /* all of the above as a tensorflow.Event */
+    rh_bytes event;          /* all of the above as a tensorflow.Event */
+    const char *plugin_name; /* "" if there is none */
+    const rh_tensor *tensor; /* NULL for a summary that came serialized */
 } rh_record;
 
 /* The library holds no lock around these, so they run on all the threads that use the writer. */

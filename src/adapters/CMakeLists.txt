@@ -5,7 +5,7 @@ function(add_adapter name host)
   add_library(${prefix}_objects OBJECT ${arg_SOURCES})
   runhook_set_library_flags(${prefix}_objects)
   target_include_directories(${prefix}_objects PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${prefix}_objects PRIVATE ${host})
+  target_link_libraries(${prefix}_objects PRIVATE ${host} runhook_protos)
   set(objects $<TARGET_OBJECTS:${prefix}_objects>)
   if(arg_PROTOS)
     runhook_add_protos(${prefix}_protos ${arg_PROTOS})
@@ -34,7 +34,8 @@ endfunction()
 if(RUNHOOK_TENSORFLOW)
   runhook_import(runhook_host_tensorflow tensorflow tensorflow/c/c_api.h TensorFlow_ROOT)
   add_adapter(tensorflow runhook_host_tensorflow PROTOS tensorflow_backend
-              SOURCES tensorflow/backend.c tensorflow/graph.c tensorflow/plan.c tensorflow/tensors.c)
+              SOURCES tensorflow/backend.c tensorflow/graph.c tensorflow/plan.c tensorflow/saver.c
+                      tensorflow/tensors.c)
 endif()
 
 if(RUNHOOK_GGML)

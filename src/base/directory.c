@@ -32,38 +32,42 @@ static int make_with_parents(char *path) {
     }
 }
 
-rh_status rhi_directory_open(rhi_directory *directory, const char *path, rh_error *error) {
+rh_status rhi_directory_open_existing(rhi_directory *directory, const rhi_directory *parent,
+                                      const char *path, rh_error *error) {
     if (!*path)
         return RHI_INVALID(error, "the directory's path is empty; \".\" is the current one");
-    char *copy = strdup(path);
-    if (!copy)
-        return RHI_NO_MEMORY(error);
+    rhi_buffer shown = {0};
+    rhi_buffer_printf(&shown, "%s%s%s", parent ? parent->path : "", parent ? "/" : "", path);
+    while (shown.size > 1 && shown.data[shown.size - 1] == '/')
+        shown.size--;
+    rhi_buffer_string(&shown);
+    RHI_TRY(rhi_buffer_status(&shown, error));
 
-    rh_status status;
-    int fd = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
-    if (fd < 0 && errno == ENOENT) {
-        int failure = make_with_parents(copy);
-        if (failure) {
-            status = rhi_fail_errno(error, failure, "cannot make directory '%s'", path);
-            goto fail;
-        }
-        fd = open_at(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
-    }
+    int fd = open_at(parent ? parent->fd : AT_FDCWD, path,
+                     O_RDONLY | O_DIRECTORY | (parent ? O_NOFOLLOW : 0));
     struct stat identity;
-    if (fd < 0 || fstat(fd, &identity) != 0) {
-        status = rhi_fail_errno(error, errno, "cannot open directory '%s'", path);
-        goto fail;
+    if (fd >= 0 && fstat(fd, &identity) == 0) {
+        *directory = (rhi_directory){shown.data, fd, identity.st_dev, identity.st_ino};
+        return RH_OK;
     }
-    for (size_t length = strlen(copy); length > 1 && copy[length - 1] == '/'; length--)
-        copy[length - 1] = '\0';
-    *directory = (rhi_directory){copy, fd, identity.st_dev, identity.st_ino};
-    return RH_OK;
-
-fail:
+    rh_status status = rhi_fail_errno(error, errno, "cannot open directory '%s'", shown.data);
     if (fd >= 0)
         close(fd);
-    free(copy);
+    rhi_buffer_free(&shown);
     return status;
+}
+
+rh_status rhi_directory_open(rhi_directory *directory, const char *path, rh_error *error) {
+    if (*path && access(path, F_OK) != 0 && errno == ENOENT) {
+        char *copy = strdup(path);
+        if (!copy)
+            return RHI_NO_MEMORY(error);
+        int failure = make_with_parents(copy);
+        free(copy);
+        if (failure)
+            return rhi_fail_errno(error, failure, "cannot make directory '%s'", path);
+    }
+    return rhi_directory_open_existing(directory, NULL, path, error);
 }
 
 rh_status rhi_directory_open_parent(rhi_directory *directory, const char *path, const char **name,
@@ -110,6 +114,28 @@ rh_status rhi_directory_list(const rhi_directory *directory,
         close(fd);
     }
     return failure ? rhi_fail_errno(error, failure, "cannot list '%s'", directory->path) : RH_OK;
+}
+
+rh_status rhi_directory_read(const rhi_directory *directory, const char *name, size_t limit,
+                             rhi_buffer *out, rh_error *error) {
+    enum { PIECE_SIZE = 16 * 1024 };
+    int fd = open_at(directory->fd, name, O_RDONLY | O_NONBLOCK);
+    int failure = fd < 0 ? errno : 0;
+    for (ssize_t got = 1; !failure && got != 0 && out->size <= limit;) {
+        char *room = rhi_buffer_extend(out, PIECE_SIZE);
+        if (!room)
+            break;
+        got = read(fd, room, PIECE_SIZE);
+        out->size -= PIECE_SIZE - (got > 0 ? (size_t)got : 0);
+        failure = got < 0 && errno != EINTR ? errno : 0;
+    }
+    if (fd >= 0)
+        close(fd);
+    if (failure)
+        return rhi_fail_errno(error, failure, "cannot read '%s/%s'", directory->path, name);
+    if (out->size > limit)
+        return RHI_INVALID(error, "'%s/%s' has more than %zu bytes", directory->path, name, limit);
+    return rhi_buffer_status(out, error);
 }
 
 int rhi_directory_create(const rhi_directory *directory, const char *name) {

@@ -17,6 +17,10 @@ typedef struct rhi_directory {
 /* Makes it and its parents if they are missing. */
 rh_status rhi_directory_open(rhi_directory *directory, const char *path, rh_error *error);
 
+/* Makes nothing. With a `parent`, the path is a name in it, and not that of a link. */
+rh_status rhi_directory_open_existing(rhi_directory *directory, const rhi_directory *parent,
+                                      const char *path, rh_error *error);
+
 /* Opens the directory of the file at `path`, and points `name` at the rest of the path. */
 rh_status rhi_directory_open_parent(rhi_directory *directory, const char *path, const char **name,
                                     rh_error *error);
@@ -33,6 +37,10 @@ bool rhi_directory_has(const rhi_directory *directory, const char *name);
 rh_status rhi_directory_list(const rhi_directory *directory,
                              void (*visit)(void *user, const char *name), void *user,
                              rh_error *error);
+
+/* Appends a whole file, of at most `limit` bytes. */
+rh_status rhi_directory_read(const rhi_directory *directory, const char *name, size_t limit,
+                             rhi_buffer *out, rh_error *error);
 
 /* Opens a new file for writing. Returns -1 and sets errno if that fails or the name is taken. */
 int rhi_directory_create(const rhi_directory *directory, const char *name);

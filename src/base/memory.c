@@ -54,6 +54,17 @@ const char *rhi_buffer_string(rhi_buffer *buffer) {
     return buffer->data;
 }
 
+rh_status rhi_buffer_hand_over(rhi_buffer *buffer, char *out, size_t capacity, rh_error *error) {
+    rh_status status = rhi_buffer_status(buffer, error);
+    if (status == RH_OK && buffer->size >= capacity)
+        status = RHI_INVALID(error, "there is room for %zu bytes, but '%s' needs %zu", capacity,
+                             rhi_buffer_string(buffer), buffer->size + 1);
+    if (status == RH_OK)
+        memcpy(out, rhi_buffer_string(buffer), buffer->size + 1);
+    rhi_buffer_free(buffer);
+    return status;
+}
+
 void rhi_buffer_free(rhi_buffer *buffer) {
     free(buffer->data);
     *buffer = (rhi_buffer){0};

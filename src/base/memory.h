@@ -88,6 +88,9 @@ static inline rh_bytes rhi_buffer_bytes(const rhi_buffer *buffer) {
     return (rh_bytes){buffer->data, buffer->size};
 }
 
+/* Copies the contents to a caller's array as a C string, and frees the buffer. */
+rh_status rhi_buffer_hand_over(rhi_buffer *buffer, char *out, size_t capacity, rh_error *error);
+
 void rhi_buffer_free(rhi_buffer *buffer);
 
 /* ---- Arenas: allocations that never move, and are freed together. ---- */

@@ -12,6 +12,11 @@ static inline bool rhi_is_finite(double value) {
     return (bits >> 52 & 0x7ff) != 0x7ff;
 }
 
+static inline void rhi_store_little_endian(char *out, uint64_t value, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        out[i] = (char)(value >> 8 * i);
+}
+
 static inline int64_t rhi_min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

@@ -45,6 +45,40 @@ uint32_t rhi_process_id(void) {
     return rhi_fork_count;
 }
 
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void leave_thread(void *first) {
+    for (rhi_thread_exit *node = first; node;) {
+        rhi_thread_exit taken = *node;
+        *node = (rhi_thread_exit){0};
+        taken.clean_up();
+        node = taken.next;
+    }
+}
+
+static void create_exit_key(void) {
+    has_exit_key = pthread_key_create(&exit_key, leave_thread) == 0;
+}
+
+/* A thread that exits after dlclose must not call into code that is gone. */
+__attribute__((destructor)) static void delete_exit_key(void) {
+    if (has_exit_key)
+        pthread_key_delete(exit_key);
+}
+
+bool rhi_at_thread_exit(rhi_thread_exit *node, void (*clean_up)(void)) {
+    if (node->clean_up)
+        return true;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_exit_key);
+    rhi_thread_exit *next = has_exit_key ? pthread_getspecific(exit_key) : NULL;
+    if (!has_exit_key || pthread_setspecific(exit_key, node) != 0)
+        return false;
+    *node = (rhi_thread_exit){clean_up, next};
+    return true;
+}
+
 uint32_t rhi_thread_id(void) {
 #ifdef __linux__
     return (uint32_t)syscall(SYS_gettid);

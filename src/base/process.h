@@ -25,6 +25,14 @@ static inline rh_status rhi_check_process(uint32_t process, const char *handle, 
                     "this %s was inherited through fork; the child must open its own", handle);
 }
 
+/* Has `clean_up` called when this thread exits. The node is a zeroed thread-local one, and asking
+ * again costs little. False if the system has no room for that. */
+typedef struct rhi_thread_exit {
+    void (*clean_up)(void);
+    struct rhi_thread_exit *next;
+} rhi_thread_exit;
+bool rhi_at_thread_exit(rhi_thread_exit *node, void (*clean_up)(void));
+
 /* The calling thread's id and name, as the operating system's tools show them. */
 enum { RHI_THREAD_NAME_SIZE = 16 };
 uint32_t rhi_thread_id(void);

@@ -19,6 +19,26 @@ void rhi_proto_open_field(rhi_buffer *out, uint32_t number, size_t size) {
     append_varint(out, size);
 }
 
+void rhi_proto_append_field(rhi_buffer *out, uint32_t number, rh_bytes message) {
+    rhi_proto_open_field(out, number, message.size);
+    rhi_buffer_append(out, message.data, message.size);
+}
+
+bool rhi_proto_shape(const int64_t *lengths, size_t rank, rhi_arena *arena,
+                     Runhook__Pb__Shape *shape) {
+    runhook__pb__shape__init(shape);
+    Runhook__Pb__Dimension *dimensions = rhi_arena_alloc(arena, rank * sizeof *dimensions);
+    shape->dim = rhi_arena_alloc(arena, rank * sizeof(void *));
+    if (!dimensions || !shape->dim)
+        return false;
+    for (size_t i = 0; i < rank; i++) {
+        runhook__pb__dimension__init(&dimensions[i]);
+        dimensions[i].size = lengths[i];
+        shape->dim[shape->n_dim++] = &dimensions[i];
+    }
+    return true;
+}
+
 /* Both of these consume from the front of `rest`. */
 static bool skip(rh_bytes *rest, uint64_t size) {
     if (size > rest->size)

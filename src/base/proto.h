@@ -3,8 +3,7 @@
 #define RHI_BASE_PROTO_H
 
 #include "base/memory.h"
-
-#include <protobuf-c/protobuf-c.h>
+#include "tensor.pb-c.h"
 
 /* Every protobuf reader refuses a longer message. */
 #define RHI_PROTO_MAX_SIZE ((size_t)INT32_MAX)
@@ -19,6 +18,13 @@ void rhi_proto_pack(rhi_buffer *out, const ProtobufCMessage *message);
 
 /* Appends what precedes the `size` bytes of a message in field `number`. */
 void rhi_proto_open_field(rhi_buffer *out, uint32_t number, size_t size);
+
+/* Appends a message in field `number`. */
+void rhi_proto_append_field(rhi_buffer *out, uint32_t number, rh_bytes message);
+
+/* False if memory ran out. */
+bool rhi_proto_shape(const int64_t *lengths, size_t rank, rhi_arena *arena,
+                     Runhook__Pb__Shape *shape);
 
 /* Unpacks into the arena. `type` is the name that users know the message by. */
 rh_status rhi_proto_unpack(const ProtobufCMessageDescriptor *descriptor, const char *type,

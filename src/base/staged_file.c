@@ -80,9 +80,12 @@ rh_status rhi_staged_write(rhi_staged_file *file, const void *data, size_t size,
     return RH_OK;
 }
 
-static rh_status complete(rhi_staged_file *file, rh_error *error) {
+static rh_status complete(rhi_staged_file *file, bool sync, rh_error *error) {
     if (file->gzip)
         RHI_TRY(drain_deflater(file, Z_FINISH, error));
+    int failure = sync ? rhi_sync(file->fd) : 0;
+    if (failure)
+        return fail_to_write(file, failure, error);
     /* Network file systems report a full disk as late as this. */
     int result = close(file->fd);
     file->fd = -1;
@@ -108,7 +111,7 @@ static int give_name(rhi_staged_file *file, const char *name, bool replace) {
 rh_status rhi_staged_publish(rhi_staged_file *file, const char *name, unsigned flags,
                              rh_error *error) {
     if (file->fd >= 0)
-        RHI_TRY(complete(file, error));
+        RHI_TRY(complete(file, flags & RHI_PUBLISH_SYNC, error));
     int failure = give_name(file, name, flags & RHI_PUBLISH_REPLACE);
     if (failure)
         return rhi_fail_errno(error, failure, "cannot create '%s/%s'", file->directory->path, name);
@@ -125,4 +128,25 @@ void rhi_staged_free(rhi_staged_file *file) {
     if (file->hidden_name[0])
         unlinkat(file->directory->fd, file->hidden_name, 0);
     free(file);
+}
+
+rh_status rhi_write_whole_file(const rhi_directory *directory, const char *name, rh_bytes contents,
+                               unsigned flags, rh_error *error) {
+    rhi_staged_file *file = NULL;
+    rh_status status = rhi_staged_open(directory, false, &file, error);
+    if (file)
+        status = rhi_staged_write(file, contents.data, contents.size, error);
+    if (file && status == RH_OK)
+        status = rhi_staged_publish(file, name, flags, error);
+    rhi_staged_free(file);
+    return status;
+}
+
+rh_status rhi_directory_open_for_writing(rhi_directory *directory, const char *path,
+                                         rh_error *error) {
+    RHI_TRY(rhi_directory_open(directory, path, error));
+    rhi_staged_file *trial = NULL;
+    rh_status status = rhi_staged_open(directory, false, &trial, error);
+    rhi_staged_free(trial);
+    return status;
 }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 static const rhi_dtype_info DTYPES[] = {
     {RH_FLOAT32, 1, "float32", 4},
@@ -39,7 +38,7 @@ const rhi_dtype_info *rhi_dtype_from_tensorflow(int32_t number) {
     return NULL;
 }
 
-bool rhi_dtype_is_real(rh_dtype dtype) {
+static bool is_real(rh_dtype dtype) {
     return dtype != RH_STRING && dtype != RH_COMPLEX64 && dtype != RH_COMPLEX128;
 }
 
@@ -68,6 +67,14 @@ rh_status rhi_tensor_check(const rh_tensor *tensor, rh_error *error) {
     size_t count = rhi_tensor_count(tensor);
     if (count > 0 && !tensor->data)
         return RHI_INVALID(error, "the data is NULL for %s", rhi_tensor_describe(tensor).text);
+    return RH_OK;
+}
+
+rh_status rhi_tensor_check_real(const rh_tensor *tensor, rh_error *error) {
+    RHI_TRY(rhi_tensor_check(tensor, error));
+    if (!is_real(tensor->dtype))
+        return RHI_INVALID(error, "expected real numbers, got %s",
+                           rhi_tensor_describe(tensor).text);
     return RH_OK;
 }
 
@@ -210,21 +217,11 @@ void rhi_tensor_read(const rh_tensor *tensor, size_t first, size_t count, double
 rh_status rh_tensor_to_doubles(const rh_tensor *tensor, double *values, size_t count,
                                rh_error *error) {
     RHI_TRY(rhi_tensor_check(tensor, error));
-    if (!rhi_dtype_is_real(tensor->dtype) || rhi_tensor_count(tensor) != count)
+    if (!is_real(tensor->dtype) || rhi_tensor_count(tensor) != count)
         return RHI_INVALID(error, "expected %zu real number%s, got %s", count,
                            count == 1 ? "" : "s", rhi_tensor_describe(tensor).text);
     if (count > 0)
         RHI_REQUIRE(values, error);
     rhi_tensor_read(tensor, 0, count, values);
     return RH_OK;
-}
-
-rhi_tensor_text rhi_tensor_describe(const rh_tensor *tensor) {
-    rhi_tensor_text out;
-    int used = snprintf(out.text, sizeof out.text, "%s[", rhi_dtype(tensor->dtype)->name);
-    for (int32_t axis = 0; axis < tensor->rank; axis++)
-        used += snprintf(out.text + used, sizeof out.text - (size_t)used, "%s%" PRId64,
-                         axis ? "," : "", tensor->shape[axis]);
-    snprintf(out.text + used, sizeof out.text - (size_t)used, "]");
-    return out;
 }

@@ -17,11 +17,11 @@ typedef struct rhi_dtype_info {
 const rhi_dtype_info *rhi_dtype(rh_dtype dtype);
 const rhi_dtype_info *rhi_dtype_from_tensorflow(int32_t number);
 
-/* Real numbers and booleans. */
-bool rhi_dtype_is_real(rh_dtype dtype);
-
 /* The calls below take only tensors that have passed this. */
 rh_status rhi_tensor_check(const rh_tensor *tensor, rh_error *error);
+
+/* The same, and an error unless it holds real numbers or booleans. */
+rh_status rhi_tensor_check_real(const rh_tensor *tensor, rh_error *error);
 
 size_t rhi_tensor_count(const rh_tensor *tensor);
 
@@ -44,5 +44,9 @@ typedef struct rhi_tensor_text {
     char text[16 + 21 * RH_MAX_RANK];
 } rhi_tensor_text;
 rhi_tensor_text rhi_tensor_describe(const rh_tensor *tensor);
+
+/* For people to read: "0.5", or "[1 2 3]" with the first few of many elements and then its shape.
+ */
+void rhi_append_tensor(rhi_buffer *out, const rh_tensor *tensor);
 
 #endif

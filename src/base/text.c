@@ -52,15 +52,6 @@ void rhi_append_utf8(rhi_buffer *out, const char *text, size_t size) {
     }
 }
 
-const char *rhi_as_utf8(const char *text, rhi_buffer *scratch) {
-    size_t size = strlen(text);
-    if (rhi_is_clean_utf8(text, size))
-        return text;
-    scratch->size = 0;
-    rhi_append_utf8(scratch, text, size);
-    return rhi_buffer_string(scratch);
-}
-
 /* C0, DEL and C1: terminals obey all three. */
 static bool is_control(const char *character) {
     const unsigned char *bytes = (const unsigned char *)character;
@@ -128,9 +119,11 @@ rhi_real_text rhi_real(double value, int digits) {
                : value > 0  ? (rhi_real_text){"inf"}
                             : (rhi_real_text){"-inf"};
     rhi_real_text local;
-    for (int tried = digits ? digits : 15;; tried++) {
+    for (int tried = digits > 0 ? digits : digits == 0 ? 15 : 6;; tried++) {
         snprintf(local.text, sizeof local.text, "%.*g", tried, value);
-        if (digits || tried == 17 || strtod(local.text, NULL) == value)
+        double read = strtod(local.text, NULL);
+        if (digits > 0 || tried == 17 ||
+            (digits == 0 ? read == value : (float)read == (float)value))
             break;
     }
 

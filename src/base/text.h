@@ -10,9 +10,6 @@ bool rhi_is_clean_utf8(const char *text, size_t size);
 /* Appends the text with U+FFFD for each byte that keeps it from being so. */
 void rhi_append_utf8(rhi_buffer *out, const char *text, size_t size);
 
-/* `text` itself if it is clean, or else a repaired copy in `scratch`. */
-const char *rhi_as_utf8(const char *text, rhi_buffer *scratch);
-
 /* Copies text for a terminal: control characters and invalid bytes become \xNN. What does not fit
  * is replaced by "...". */
 void rhi_escape(char *out, size_t capacity, const char *text);
@@ -28,6 +25,7 @@ void rhi_append_int(rhi_buffer *out, int64_t value);
 typedef struct rhi_real_text {
     char text[40];
 } rhi_real_text;
+enum { RHI_FLOAT_DIGITS = -1 }; /* as many as it takes to read back the same float32 */
 rhi_real_text rhi_real(double value, int digits);
 
 static inline bool rhi_is_digit(char byte) {
@@ -36,6 +34,13 @@ static inline bool rhi_is_digit(char byte) {
 
 /* Reads 1 to 18 decimal digits that fill the text. */
 bool rhi_parse_digits(const char *text, size_t size, int64_t *value);
+
+/* Turns a text file's bytes into UTF-8 with no byte order mark, if such a mark says how. */
+void rhi_decode_text(rhi_buffer *text);
+
+/* Appends the contents of the protobuf text string that starts at `at`, and returns its end, or
+ * NULL if it is not one. */
+const char *rhi_read_quoted(const char *at, const char *end, rhi_buffer *out);
 
 static inline bool rhi_starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;

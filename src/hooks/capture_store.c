@@ -2,7 +2,6 @@
 
 #include "base/proto.h"
 #include "summary/crc32c.h"
-#include "summary/writer.h"
 #include "timeline/timeline.h"
 
 #include <runhook/summary.h>
@@ -11,22 +10,18 @@
 #include <stdio.h>
 
 rh_status rhi_capture_store_open(rhi_capture_store *store, const rh_profiler_options *options,
-                                 rh_error *error) {
+                                 rh_writer *writer, rh_error *error) {
     store->timeline = (rh_timeline_options){.size = sizeof store->timeline,
                                             .hide_dataflow = options->hide_dataflow,
                                             .show_memory = options->show_memory,
                                             .gzip = options->gzip};
     store->skips_graph = options->skip_graph != 0;
     store->repeat = -1;
-    RHI_TRY(rhi_directory_open(&store->directory, options->output_dir, error));
-    rhi_staged_file *trial;
-    RHI_TRY(rhi_staged_open(&store->directory, false, &trial, error));
-    rhi_staged_free(trial);
-    return rhi_writer_for_hook(options->writer, options->output_dir, &store->writer, error);
+    store->writer = writer;
+    return rhi_directory_open_for_writing(&store->directory, options->output_dir, error);
 }
 
 void rhi_capture_store_close(rhi_capture_store *store) {
-    rh_writer_close(store->writer, NULL);
     rhi_directory_close(&store->directory);
     rhi_graph_free(&store->span_graph);
     rhi_buffer_free(&store->path);

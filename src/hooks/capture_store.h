@@ -24,9 +24,9 @@ typedef struct rhi_capture_store {
     rhi_buffer path;
 } rhi_capture_store;
 
-/* Close the store even if this fails. */
+/* The writer is borrowed. Close the store even if this fails. */
 rh_status rhi_capture_store_open(rhi_capture_store *store, const rh_profiler_options *options,
-                                 rh_error *error);
+                                 rh_writer *writer, rh_error *error);
 
 void rhi_capture_store_close(rhi_capture_store *store);
 

@@ -28,20 +28,6 @@ typedef struct output_messages {
     Runhook__Pb__MemoryUse memory;
 } output_messages;
 
-static bool fill_shape(packer *state, rhi_range range, Runhook__Pb__Shape *shape) {
-    Runhook__Pb__Dimension *dimensions =
-        rhi_arena_alloc(&state->arena, range.count * sizeof *dimensions);
-    shape->dim = rhi_arena_alloc(&state->arena, range.count * sizeof(void *));
-    if (!dimensions || !shape->dim)
-        return false;
-    for (uint32_t i = 0; i < range.count; i++) {
-        runhook__pb__dimension__init(&dimensions[i]);
-        dimensions[i].size = state->profile->dimensions.items[range.first + i];
-        shape->dim[shape->n_dim++] = &dimensions[i];
-    }
-    return true;
-}
-
 /* Adds the output's bytes to its allocator's entry, for which `spare` serves if there is none. */
 static void count_memory(Runhook__Pb__NodeStats *node, const Runhook__Pb__Allocation *allocation,
                          Runhook__Pb__MemoryUse *spare) {
@@ -76,7 +62,9 @@ static bool add_output(packer *state, const rhi_output *output, Runhook__Pb__Nod
         count_memory(node, &made->allocation, &made->memory);
     }
     node->output[node->n_output++] = &made->output;
-    return fill_shape(state, output->shape, &made->shape);
+    const int64_t *shape =
+        output->shape.count ? &state->profile->dimensions.items[output->shape.first] : NULL;
+    return rhi_proto_shape(shape, output->shape.count, &state->arena, &made->shape);
 }
 
 static const char *make_label(packer *state, uint32_t index) {

@@ -124,18 +124,76 @@ static rh_status expect_outside_backend(const rh_session *session, const char *c
     return rhi_session_expect(session, outside ? session->phase : RHI_BETWEEN_STEPS, call, error);
 }
 
+/* Fills in the fetches that were kept, and returns the first that was not, or NULL. */
+static const char *use_kept_values(const rh_session *session, const rh_run_args *args,
+                                   rhi_request *request) {
+    const char *missing = NULL;
+    for (size_t i = args->fetch_count; i-- > 0;) {
+        const rhi_kept_value *kept = rhi_kept_find(&session->kept, args->fetches[i]);
+        rhi_wish *wish = rhi_request_find(request, args->fetches[i]);
+        if (kept && kept->is_set) {
+            wish->result = kept->tensor;
+            wish->has_result = true;
+            wish->fetched_by_caller = false;
+        } else {
+            missing = args->fetches[i];
+        }
+    }
+    return missing;
+}
+
 rh_status rh_session_run_unhooked(rh_session *session, const rh_run_args *args, rh_tensor *results,
                                   rh_error *error) {
     RHI_TRY(expect_outside_backend(session, __func__, error));
     rh_run_args given;
     RHI_TRY(RHI_IMPORT(rh_run_args, &given, args, error));
-    RHI_TRY(rhi_backend_check(session, &given, results, __func__, error));
     bool in_hook = session->phase > RHI_IN_STEP;
     rhi_exchange *exchange = in_hook ? &session->current_hook->unhooked : &session->unhooked;
     RHI_TRY(rhi_request_reset(&exchange->request, &given, error));
+
+    const char *missing = use_kept_values(session, &given, &exchange->request);
+    if (!missing && given.fetch_count > 0 && given.target_count == 0 && results)
+        return rhi_request_take_results(&exchange->request, &given, results, error);
+    if (!session->backend.run && rhi_kept_find(&session->kept, missing))
+        return RHI_FAIL(error, RH_NOT_FOUND, "the loop never published '%s'", missing);
+    RHI_TRY(rhi_backend_check(session, &given, results, __func__, error));
     RHI_TRY(rhi_backend_run(session, exchange, &given, results, error));
     rhi_backend_release_outgoing(session, exchange);
     return RH_OK;
+}
+
+rh_status rh_session_refresh_global_step(rh_session *session, rh_error *error) {
+    RHI_TRY(expect_outside_backend(session, __func__, error));
+    if (!session->backend.global_step)
+        return RHI_FAIL(error, RH_UNIMPLEMENTED, "no backend keeps the global step");
+    return rhi_backend_read_step(session, error);
+}
+
+static rh_status move_variables(rh_session *session, bool saves, const char *path, const char *call,
+                                rh_error *error) {
+    RHI_TRY(expect_outside_backend(session, call, error));
+    const rh_backend *backend = &session->backend;
+    if (!path)
+        return RHI_INVALID(error, "%s: path is NULL", call);
+    if (!(saves ? backend->save : backend->restore))
+        return RHI_FAIL(error, RH_UNIMPLEMENTED,
+                        "the session has no backend that can %s its variables",
+                        saves ? "save" : "restore");
+    rh_error failure;
+    rhi_phase phase = enter_backend(session);
+    rh_status status = (saves ? backend->save : backend->restore)(backend->user, path,
+                                                                  rhi_callback_error(&failure));
+    session->phase = phase;
+    session->step_is_stale |= !saves && backend->global_step;
+    return rhi_callback_result(status, &failure, error);
+}
+
+rh_status rh_session_save(rh_session *session, const char *path, rh_error *error) {
+    return move_variables(session, true, path, __func__, error);
+}
+
+rh_status rh_session_restore(rh_session *session, const char *path, rh_error *error) {
+    return move_variables(session, false, path, __func__, error);
 }
 
 rh_status rh_session_graph(rh_session *session, rh_bytes *graph_def, rh_error *error) {

@@ -143,6 +143,15 @@ rh_status rhi_dispatch_after_run(rh_session *session, rh_error *error) {
     rh_error first;
     rh_error failure;
     first.code = RH_OK;
+    session->is_unsound = false;
+    for (size_t i = 0; i < session->hooks.count; i++) {
+        rh_run *slot = turn_of(session, i);
+        if (slot->in_run && slot->hook.check_run)
+            note_result(slot,
+                        slot->hook.check_run(slot->hook.user, slot, rhi_callback_error(&failure)),
+                        &failure, &first);
+    }
+    session->is_unsound |= first.code != RH_OK;
     for (size_t i = 0; i < session->hooks.count; i++) {
         rh_run *slot = turn_of(session, i);
         if (slot->in_run && slot->hook.after_run)
@@ -231,6 +240,11 @@ rh_status rh_run_add_options(rh_run *run, const rh_run_options *options, rh_erro
     rh_error refusal;
     rh_status status = rhi_request_options(request_of(run), options, &refusal);
     return note_refusal(run, status, &refusal, error);
+}
+
+void rh_run_reject(rh_run *run) {
+    if (expect_phase(run, RHI_IN_AFTER_RUN, __func__, NULL) == RH_OK)
+        run->session->is_unsound = true;
 }
 
 rh_status rh_run_result(const rh_run *run, const char *name, rh_tensor *value, rh_error *error) {

@@ -12,8 +12,8 @@ _Static_assert(ATOMIC_BOOL_LOCK_FREE == 2, "signal handlers request a stop");
 rh_status rhi_session_explain(const rh_session *session, rhi_phase phase, const char *call,
                               rh_error *error) {
     RHI_TRY(rhi_check_process(session->process, "session", error));
-    const char *reason = phase == RHI_IN_BEFORE_RUN            ? "it is only for before_run"
-                         : phase == RHI_IN_AFTER_RUN           ? "it is only for after_run"
+    const char *reason = phase == RHI_IN_BEFORE_RUN  ? "it is only for before_run"
+                         : phase == RHI_IN_AFTER_RUN ? "it is only for check_run and after_run"
                          : session->phase == RHI_BETWEEN_STEPS ? "no step is open"
                          : session->phase == RHI_IN_STEP       ? "a step is still open"
                          : session->phase == RHI_IN_BACKEND
@@ -35,10 +35,9 @@ static void free_session(rh_session *session) {
             hook->destroy(hook->user);
     }
     rhi_backend_destroy(session);
-    if (rh_tracer_is_capturing(session->tracer))
-        rhi_tracer_stop(session->tracer, &session->recording);
     rhi_forget_trace(session);
     rhi_tracer_destroy(session->tracer);
+    rhi_kept_free(&session->kept);
     rhi_arena_free(&session->names);
     free(session->hooks.items);
     free(session);
@@ -151,6 +150,17 @@ rh_status rh_session_set_global_step(rh_session *session, int64_t step, rh_error
     return RH_OK;
 }
 
+int32_t rh_session_is_sound(const rh_session *session) {
+    return session && !session->is_unsound;
+}
+
+rh_status rh_session_keep(rh_session *session, const char *name, rh_error *error) {
+    RHI_REQUIRE(session, error);
+    RHI_REQUIRE(name, error);
+    RHI_TRY(rhi_check_process(session->process, "session", error));
+    return rhi_kept_add(&session->kept, name) ? RH_OK : RHI_NO_MEMORY(error);
+}
+
 static rh_status build_profile(rh_session *session, rh_error *error) {
     rh_profile *profile = rhi_profile_create();
     if (!profile)
@@ -172,7 +182,7 @@ rh_status rh_session_profile(rh_session *session, rh_profile **profile, rh_error
     *profile = NULL;
     RHI_REQUIRE(session, error);
     RHI_TRY(rhi_check_process(session->process, "session", error));
-    if (!session->traced || rh_tracer_is_capturing(session->tracer))
+    if (!session->traced || session->recording.is_running)
         return RHI_FAIL(error, RH_FAILED_PRECONDITION, "%s: the latest run %s", __func__,
                         session->traced ? "has not ended" : "was not traced");
     if (!session->profile)

@@ -2,6 +2,7 @@
 #ifndef RHI_SESSION_SESSION_H
 #define RHI_SESSION_SESSION_H
 
+#include "session/kept.h"
 #include "session/request.h"
 #include "trace/tracer.h"
 
@@ -61,7 +62,10 @@ struct rh_session {
     rh_run_options args_options;
     rhi_exchange hooked, unhooked;
     bool backend_has_run;
+    bool is_unsound;
     rh_error refusal; /* the current hook's first request that was refused */
+
+    rhi_kept_values kept;
 
     rh_tracer *tracer;
     bool traced;

@@ -12,7 +12,7 @@ void rhi_forget_trace(rh_session *session) {
 }
 
 static void stop_trace(rh_session *session) {
-    if (session->traced && rh_tracer_is_capturing(session->tracer))
+    if (session->recording.is_running)
         rhi_tracer_stop(session->tracer, &session->recording);
 }
 
@@ -27,6 +27,8 @@ static rh_status fail_run(rh_session *session, const rh_error *cause) {
     stop_trace(session);
     if (cause->code == RH_OUT_OF_RANGE)
         rh_request_stop(session);
+    else
+        session->is_unsound = true;
     rhi_dispatch_run_failed(session, cause);
     leave_step(session);
     return cause->code;
@@ -59,7 +61,7 @@ static rh_status begin_step(rh_session *session, const rh_run_args *args, rh_err
     session->phase = RHI_IN_STEP;
     if (session->hooked.request.options.trace_level != RH_NO_TRACE) {
         session->traced = true;
-        rhi_tracer_start(session->tracer);
+        rhi_tracer_start(session->tracer, &session->recording);
     }
     return RH_OK;
 }
@@ -147,7 +149,8 @@ static rhi_wish *find_wish(const rh_session *session, const char *name) {
 
 int32_t rh_step_wants(const rh_session *session, const char *name) {
     const rhi_wish *wish = find_wish(session, name);
-    return wish && (wish->fetched || wish->target);
+    return (wish && (wish->fetched || wish->target)) ||
+           (session && rhi_kept_find(&session->kept, name));
 }
 
 const rh_tensor *rh_step_feed(const rh_session *session, const char *name) {
@@ -157,10 +160,18 @@ const rh_tensor *rh_step_feed(const rh_session *session, const char *name) {
 
 rh_status rh_step_publish(rh_session *session, const char *name, const rh_tensor *value,
                           rh_error *error) {
-    RHI_TRY(rhi_session_expect(session, RHI_IN_STEP, __func__, error));
+    bool between_steps = session && session->phase == RHI_BETWEEN_STEPS;
+    RHI_TRY(rhi_session_expect(session, between_steps ? RHI_BETWEEN_STEPS : RHI_IN_STEP, __func__,
+                               error));
     RHI_REQUIRE(name, error);
+    rhi_kept_value *kept = rhi_kept_find(&session->kept, name);
+    if (between_steps && !kept)
+        return RHI_FAIL(error, RH_FAILED_PRECONDITION,
+                        "%s: no step is open, and no hook keeps '%s'", __func__, name);
     /* Checked even when unwanted, so that a mistake shows in the first step. */
     RHI_TRY(rhi_context(rhi_tensor_check(value, error), error, "value '%s'", name));
+    if (kept && !rhi_kept_set(kept, value))
+        return RHI_NO_MEMORY(error);
     rhi_wish *wish = find_wish(session, name);
     if (!wish || !wish->fetched)
         return RH_OK;

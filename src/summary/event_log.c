@@ -42,11 +42,6 @@ static rhi_event_log *logs; /* guarded by the process lock */
 
 /* ---- Records ---- */
 
-static void store_little_endian(char *out, uint64_t value, size_t size) {
-    for (size_t i = 0; i < size; i++)
-        out[i] = (char)(value >> 8 * i);
-}
-
 static size_t record_size_at(const char *record) {
     uint64_t size = 0;
     for (size_t i = 0; i < sizeof size; i++)
@@ -55,11 +50,11 @@ static size_t record_size_at(const char *record) {
 }
 
 static void frame(char *record, rh_bytes event) {
-    store_little_endian(record, event.size, 8);
-    store_little_endian(record + 8, rhi_masked_crc32c(record, 8), 4);
+    rhi_store_little_endian(record, event.size, 8);
+    rhi_store_little_endian(record + 8, rhi_masked_crc32c(record, 8), 4);
     memcpy(record + HEADER_SIZE, event.data, event.size);
-    store_little_endian(record + HEADER_SIZE + event.size,
-                        rhi_masked_crc32c(event.data, event.size), FOOTER_SIZE);
+    rhi_store_little_endian(record + HEADER_SIZE + event.size,
+                            rhi_masked_crc32c(event.data, event.size), FOOTER_SIZE);
 }
 
 /* ---- Files. From here on the log's lock is held, unless a function takes it. ---- */

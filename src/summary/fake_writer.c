@@ -1,6 +1,7 @@
 #include <runhook/fake_writer.h>
 
 #include "base/process.h"
+#include "base/tensor.h"
 #include "summary/event_log.h"
 #include "summary/writer.h"
 
@@ -21,7 +22,16 @@ static bool keep(fake_writer *self, const rh_record *record) {
     copy->tag = rhi_arena_copy(&self->arena, record->tag, strlen(record->tag));
     copy->payload.data = rhi_arena_copy(&self->arena, record->payload.data, record->payload.size);
     copy->event.data = rhi_arena_copy(&self->arena, record->event.data, record->event.size);
-    return copy->tag && copy->payload.data && copy->event.data && RHI_PUSH(&self->records, copy);
+    copy->plugin_name =
+        rhi_arena_copy(&self->arena, record->plugin_name, strlen(record->plugin_name));
+    if (record->tensor) {
+        rh_tensor *tensor = rhi_arena_alloc(&self->arena, sizeof *tensor);
+        if (!tensor || !rhi_tensor_copy(record->tensor, &self->arena, tensor))
+            return false;
+        copy->tensor = tensor;
+    }
+    return copy->plugin_name && copy->tag && copy->payload.data && copy->event.data &&
+           RHI_PUSH(&self->records, copy);
 }
 
 static rh_status write_record(void *user, const rh_record *record, rh_error *error) {

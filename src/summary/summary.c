@@ -1,93 +1,244 @@
-#include <runhook/summary.h>
+/* Scalars, text and tensors, and the way from any summary to its writer. */
+#include "summary/summary.h"
 
 #include "base/proto.h"
-#include "base/text.h"
+#include "base/tensor.h"
 #include "summary/writer.h"
 
 #include <inttypes.h>
 
-/* One string that is not UTF-8 makes Python refuse the whole message. */
-static rh_status clean_tag(const char **tag, rhi_buffer *scratch, rh_error *error) {
-    if (!*tag || !**tag)
-        return RHI_INVALID(error, "the tag is %s", *tag ? "empty" : "NULL");
-    *tag = rhi_as_utf8(*tag, scratch);
-    return rhi_buffer_status(scratch, error);
+rh_status rhi_read_limit(const char *name, int64_t *limit, int64_t fallback, int64_t most,
+                         rh_error *error) {
+    if (*limit == 0)
+        *limit = fallback;
+    if (*limit < 1 || *limit > most)
+        return RHI_INVALID(error, "%s is %" PRId64 ", outside 1 to %" PRId64, name, *limit, most);
+    return RH_OK;
 }
+
+/* ---- From a value to a record ---- */
+
+static int32_t kind_of_plugin(const char *name) {
+    static const struct {
+        const char *name;
+        int32_t kind;
+    } plugins[] = {{"histograms", RH_RECORD_HISTOGRAM},
+                   {"images", RH_RECORD_IMAGE},
+                   {"audio", RH_RECORD_AUDIO},
+                   {"text", RH_RECORD_TEXT}};
+    for (size_t i = 0; i < RHI_COUNT_OF(plugins); i++) {
+        if (strcmp(name, plugins[i].name) == 0)
+            return plugins[i].kind;
+    }
+    return RH_RECORD_TENSOR;
+}
+
+static void describe_tensor_value(const Runhook__Pb__Tensor *tensor, rh_record *record) {
+    record->kind = kind_of_plugin(record->plugin_name);
+    float number;
+    if (strcmp(record->plugin_name, "scalars") != 0 ||
+        tensor->dtype != rhi_dtype(RH_FLOAT32)->tensorflow)
+        return;
+    if (tensor->n_float_val == 1)
+        number = tensor->float_val[0];
+    else if (tensor->tensor_content.len == sizeof number)
+        memcpy(&number, tensor->tensor_content.data, sizeof number);
+    else
+        return;
+    record->kind = RH_RECORD_SCALAR;
+    record->value = number;
+}
+
+static rh_status emit_value(rh_writer *writer, Runhook__Pb__Event *event, Runhook__Pb__Value *value,
+                            rh_record *record, rh_error *error) {
+    Runhook__Pb__Summary summary = RUNHOOK__PB__SUMMARY__INIT;
+    summary.n_value = 1;
+    summary.value = &value;
+    event->what_case = RUNHOOK__PB__EVENT__WHAT_SUMMARY;
+    event->summary = &summary;
+    record->tag = value->tag;
+    rh_status status = rhi_writer_emit(writer, event, record, error);
+    event->summary = NULL;
+    return status;
+}
+
+rh_status rhi_put_value(rhi_target *target, Runhook__Pb__Event event, Runhook__Pb__Value *value,
+                        const rh_tensor *tensor, rh_error *error) {
+    const Runhook__Pb__PluginData *plugin = value->metadata ? value->metadata->plugin_data : NULL;
+    rh_record record = {.plugin_name = plugin ? plugin->plugin_name : "", .tensor = tensor};
+    switch (value->kind_case) {
+    case RUNHOOK__PB__VALUE__KIND_SIMPLE_VALUE:
+        record.kind = RH_RECORD_SCALAR;
+        record.value = value->simple_value;
+        break;
+    case RUNHOOK__PB__VALUE__KIND_IMAGE:
+        record.kind = RH_RECORD_IMAGE;
+        break;
+    case RUNHOOK__PB__VALUE__KIND_HISTO:
+        record.kind = RH_RECORD_HISTOGRAM;
+        break;
+    case RUNHOOK__PB__VALUE__KIND_AUDIO:
+        record.kind = RH_RECORD_AUDIO;
+        break;
+    case RUNHOOK__PB__VALUE__KIND_TENSOR:
+        describe_tensor_value(value->tensor, &record);
+        break;
+    default:
+        record.kind = RH_RECORD_EVENT;
+    }
+    return emit_value(target->writer, &event, value, &record, error);
+}
+
+/* ---- Tensors ---- */
+
+/* Dense numbers are borrowed. TensorFlow stores them in the host's byte order too. */
+static bool fill_contents(const rh_tensor *tensor, rhi_arena *arena, Runhook__Pb__Tensor *out) {
+    size_t count = rhi_tensor_count(tensor);
+    if (tensor->dtype == RH_STRING) {
+        out->string_val = rhi_arena_alloc(arena, count * sizeof *out->string_val);
+        for (size_t i = 0; out->string_val && i < count; i++) {
+            const rh_bytes *string = rhi_tensor_at(tensor, i);
+            out->string_val[out->n_string_val++] =
+                rhi_proto_bytes(string->data ? *string : (rh_bytes){"", 0});
+        }
+        return out->string_val != NULL;
+    }
+    rh_tensor dense = *tensor;
+    if (!rhi_tensor_is_dense(tensor) && !rhi_tensor_copy(tensor, arena, &dense))
+        return false;
+    out->tensor_content =
+        rhi_proto_bytes((rh_bytes){dense.data, count * rhi_dtype(tensor->dtype)->size});
+    return true;
+}
+
+rh_status rhi_put_tensor(rhi_target *target, const rh_tensor *tensor,
+                         const rh_summary_metadata *metadata, rh_error *error) {
+    if (rhi_tensor_count(tensor) > RHI_PROTO_MAX_SIZE / rhi_dtype(tensor->dtype)->size)
+        return RHI_INVALID(error, "%s is too large, as readers take less than 2 GiB",
+                           rhi_tensor_describe(tensor).text);
+    Runhook__Pb__Shape shape;
+    Runhook__Pb__Tensor contents = RUNHOOK__PB__TENSOR__INIT;
+    contents.dtype = rhi_dtype(tensor->dtype)->tensorflow;
+    contents.tensor_shape = &shape;
+    Runhook__Pb__PluginData plugin = RUNHOOK__PB__PLUGIN_DATA__INIT;
+    plugin.plugin_name = rhi_target_clean(target, metadata->plugin_name);
+    plugin.content = rhi_proto_bytes(metadata->plugin_content);
+    Runhook__Pb__Metadata about = RUNHOOK__PB__METADATA__INIT;
+    about.plugin_data = &plugin;
+    about.display_name = rhi_target_clean(target, metadata->display_name);
+    about.summary_description = rhi_target_clean(target, metadata->description);
+    about.data_class = (int32_t)metadata->data_class;
+    if (!plugin.plugin_name || !about.display_name || !about.summary_description ||
+        !rhi_proto_shape(tensor->shape, (size_t)tensor->rank, &target->arena, &shape) ||
+        !fill_contents(tensor, &target->arena, &contents))
+        return RHI_NO_MEMORY(error);
+
+    Runhook__Pb__Value value = RUNHOOK__PB__VALUE__INIT;
+    value.tag = rhi_unconst(target->tag);
+    value.kind_case = RUNHOOK__PB__VALUE__KIND_TENSOR;
+    value.tensor = &contents;
+    value.metadata = &about;
+    Runhook__Pb__Event event = RUNHOOK__PB__EVENT__INIT;
+    event.step = target->step;
+    return rhi_put_value(target, event, &value, tensor, error);
+}
+
+static rh_status put_users_tensor(rhi_target *target, const rh_tensor *tensor,
+                                  const rh_summary_metadata *metadata, rh_error *error) {
+    rh_summary_metadata given;
+    RHI_TRY(RHI_IMPORT(rh_summary_metadata, &given, metadata, error));
+    RHI_TRY(rhi_tensor_check(tensor, error));
+    if (given.data_class < 0 || given.data_class > RH_DATA_BLOBS)
+        return RHI_INVALID(error, "%" PRId64 " is not a data class", given.data_class);
+    if (given.plugin_content.size > 0 && !given.plugin_content.data)
+        return RHI_INVALID(error, "plugin_content is NULL, but its size is not 0");
+    if (!given.plugin_name || strcmp(given.plugin_name, "scalars") != 0)
+        return rhi_put_tensor(target, tensor, &given, error);
+
+    /* TensorBoard's default loader silently drops any other scalar. */
+    double number;
+    RHI_TRY(rh_tensor_to_doubles(tensor, &number, 1, error));
+    return rhi_put_tensor(
+        target, &(rh_tensor){.data = &(float){(float)number}, .dtype = RH_FLOAT32}, &given, error);
+}
+
+rh_status rh_write_tensor(rh_writer *writer, const char *tag, const rh_tensor *tensor,
+                          const rh_summary_metadata *metadata, int64_t step, rh_error *error) {
+    rhi_target target;
+    rh_status status = rhi_target_for_tag(&target, writer, tag, step, error);
+    if (rhi_target_is_wanted(&target, status))
+        status = put_users_tensor(&target, tensor, metadata, error);
+    return rhi_target_close(&target, status, error);
+}
+
+/* ---- The simple kinds ---- */
 
 rh_status rh_write_scalar(rh_writer *writer, const char *tag, double value, int64_t step,
                           rh_error *error) {
-    RHI_REQUIRE(writer, error);
-    rhi_buffer scratch = {0};
-    rh_status status = clean_tag(&tag, &scratch, error);
-    if (status == RH_OK) {
+    rhi_target target;
+    rh_status status = rhi_target_for_tag(&target, writer, tag, step, error);
+    if (rhi_target_is_wanted(&target, status)) {
         Runhook__Pb__Value entry = RUNHOOK__PB__VALUE__INIT;
-        entry.tag = rhi_unconst(tag);
+        entry.tag = rhi_unconst(target.tag);
         entry.kind_case = RUNHOOK__PB__VALUE__KIND_SIMPLE_VALUE;
         entry.simple_value = (float)value;
-        Runhook__Pb__Summary summary = RUNHOOK__PB__SUMMARY__INIT;
-        summary.n_value = 1;
-        summary.value = (Runhook__Pb__Value *[]){&entry};
         Runhook__Pb__Event event = RUNHOOK__PB__EVENT__INIT;
-        event.what_case = RUNHOOK__PB__EVENT__WHAT_SUMMARY;
-        event.summary = &summary;
-        rh_record record = {.kind = RH_RECORD_SCALAR, .step = step, .tag = tag, .value = value};
-        status = rhi_writer_emit(writer, &event, &record, error);
+        event.step = target.step;
+        status = emit_value(target.writer, &event, &entry,
+                            &(rh_record){.kind = RH_RECORD_SCALAR, .value = value}, error);
     }
-    rhi_buffer_free(&scratch);
+    return rhi_target_close(&target, status, error);
+}
+
+static rh_status put_string(rhi_target *target, rh_bytes string, rh_summary_metadata metadata,
+                            rh_error *error) {
+    return rhi_put_tensor(target, &(rh_tensor){.data = &string, .dtype = RH_STRING}, &metadata,
+                          error);
+}
+
+rh_status rh_write_text(rh_writer *writer, const char *tag, const char *text, int64_t step,
+                        rh_error *error) {
+    RHI_REQUIRE(text, error);
+    rhi_target target;
+    rh_status status = rhi_target_for_tag(&target, writer, tag, step, error);
+    if (rhi_target_is_wanted(&target, status)) {
+        const char *clean = rhi_target_clean(&target, text);
+        status = clean ? put_string(&target, (rh_bytes){clean, strlen(clean)},
+                                    (rh_summary_metadata){.plugin_name = "text"}, error)
+                       : RHI_NO_MEMORY(error);
+    }
+    return rhi_target_close(&target, status, error);
+}
+
+rh_status rhi_put_graph_run_metadata(rhi_target *target, rh_bytes run_metadata, bool graphs_only,
+                                     rh_error *error) {
+    enum { PARTITION_GRAPHS = 3, FUNCTION_GRAPHS = 4 };
+    RHI_TRY(rhi_proto_check("RunMetadata", run_metadata, error));
+    rh_summary_metadata metadata = {.plugin_name = graphs_only ? "graph_run_metadata_graph"
+                                                               : "graph_run_metadata",
+                                    .plugin_content = {"1", 1}};
+    if (!graphs_only)
+        return put_string(target, run_metadata, metadata, error);
+
+    rhi_buffer graphs = {0};
+    for (rhi_proto_field field; rhi_proto_next_field(&run_metadata, &field);) {
+        if (field.number == PARTITION_GRAPHS || field.number == FUNCTION_GRAPHS)
+            rhi_proto_append_field(&graphs, field.number, field.bytes);
+    }
+    rh_status status = graphs.failed
+                           ? RHI_NO_MEMORY(error)
+                           : put_string(target, rhi_buffer_bytes(&graphs), metadata, error);
+    rhi_buffer_free(&graphs);
     return status;
 }
 
-rh_status rh_write_graph(rh_writer *writer, const void *graph_def, size_t size, rh_error *error) {
-    RHI_REQUIRE(writer, error);
-    rh_record record = {.kind = RH_RECORD_GRAPH, .payload = {graph_def, size}};
-    RHI_TRY(rhi_proto_check("GraphDef", record.payload, error));
-    Runhook__Pb__Event event = RUNHOOK__PB__EVENT__INIT;
-    event.what_case = RUNHOOK__PB__EVENT__WHAT_GRAPH_DEF;
-    event.graph_def = rhi_proto_bytes(record.payload);
-    return rhi_writer_emit(writer, &event, &record, error);
-}
-
-rh_status rh_write_run_metadata(rh_writer *writer, const char *tag, const void *run_metadata,
-                                size_t size, int64_t step, rh_error *error) {
-    RHI_REQUIRE(writer, error);
-    rh_bytes payload = {run_metadata, size};
-    RHI_TRY(rhi_proto_check("RunMetadata", payload, error));
-    rhi_buffer scratch = {0};
-    rh_status status = clean_tag(&tag, &scratch, error);
-    if (status == RH_OK) {
-        Runhook__Pb__TaggedRunMetadata tagged = RUNHOOK__PB__TAGGED_RUN_METADATA__INIT;
-        tagged.tag = rhi_unconst(tag);
-        tagged.run_metadata = rhi_proto_bytes(payload);
-        Runhook__Pb__Event event = RUNHOOK__PB__EVENT__INIT;
-        event.what_case = RUNHOOK__PB__EVENT__WHAT_TAGGED_RUN_METADATA;
-        event.tagged_run_metadata = &tagged;
-        rh_record record = {
-            .kind = RH_RECORD_RUN_METADATA, .step = step, .tag = tag, .payload = payload};
-        status = rhi_writer_emit(writer, &event, &record, error);
-    }
-    rhi_buffer_free(&scratch);
-    return status;
-}
-
-rh_status rh_write_session_log(rh_writer *writer, int32_t status, const char *text, int64_t step,
-                               rh_error *error) {
-    RHI_REQUIRE(writer, error);
-    if (status < RH_SESSION_START || status > RH_SESSION_CHECKPOINT)
-        return RHI_INVALID(error, "%" PRId32 " is not a session log's status", status);
-    rhi_buffer scratch = {0};
-    text = rhi_as_utf8(text ? text : "", &scratch);
-    Runhook__Pb__SessionLog log = RUNHOOK__PB__SESSION_LOG__INIT;
-    log.status = status;
-    *(status == RH_SESSION_CHECKPOINT ? &log.checkpoint_path : &log.msg) = rhi_unconst(text);
-    Runhook__Pb__Event event = RUNHOOK__PB__EVENT__INIT;
-    event.what_case = RUNHOOK__PB__EVENT__WHAT_SESSION_LOG;
-    event.session_log = &log;
-    rh_record record = {.kind = RH_RECORD_SESSION_LOG,
-                        .session_status = status,
-                        .step = step,
-                        .payload = {text, strlen(text)}};
-    rh_status result =
-        scratch.failed ? RHI_NO_MEMORY(error) : rhi_writer_emit(writer, &event, &record, error);
-    rhi_buffer_free(&scratch);
-    return result;
+rh_status rh_write_graph_run_metadata(rh_writer *writer, const char *tag, const void *run_metadata,
+                                      size_t size, int32_t graphs_only, int64_t step,
+                                      rh_error *error) {
+    rhi_target target;
+    rh_status status = rhi_target_for_tag(&target, writer, tag, step, error);
+    if (rhi_target_is_wanted(&target, status))
+        status =
+            rhi_put_graph_run_metadata(&target, (rh_bytes){run_metadata, size}, graphs_only, error);
+    return rhi_target_close(&target, status, error);
 }

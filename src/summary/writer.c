@@ -87,8 +87,11 @@ rh_status rhi_writer_emit(rh_writer *writer, Runhook__Pb__Event *event, rh_recor
     RHI_TRY(rhi_check_process(writer->process, "writer", error));
     record->size = sizeof *record;
     record->tag = record->tag ? record->tag : "";
-    record->wall_time = event->wall_time = (double)rhi_clock_wall(&writer->clock) / 1e9;
-    event->step = record->step;
+    record->plugin_name = record->plugin_name ? record->plugin_name : "";
+    if (event->wall_time == 0)
+        event->wall_time = (double)rhi_clock_wall(&writer->clock) / 1e9;
+    record->wall_time = event->wall_time;
+    record->step = event->step;
 
     size_t size = runhook__pb__event__get_packed_size(event);
     if (size > RHI_PROTO_MAX_SIZE)
@@ -144,10 +147,4 @@ rh_writer *rhi_writer_find_stand_in(const rhi_directory *directory) {
         writer->references++;
     rhi_process_unlock();
     return writer;
-}
-
-rh_status rhi_writer_for_hook(rh_writer *given, const char *directory, rh_writer **writer,
-                              rh_error *error) {
-    *writer = rh_writer_retain(given);
-    return given ? RH_OK : rh_writer_open(directory, NULL, writer, error);
 }

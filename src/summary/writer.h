@@ -19,7 +19,8 @@ struct rh_writer {
     struct rh_writer *next_stand_in;
 };
 
-/* Stamps and packs the event, and hands it to the writer with the rest of `record`. */
+/* Stamps the event if it has no time, packs it, and hands it to the writer with the rest of
+ * `record`. */
 rh_status rhi_writer_emit(rh_writer *writer, Runhook__Pb__Event *event, rh_record *record,
                           rh_error *error);
 
@@ -28,9 +29,5 @@ rh_status rhi_writer_stand_in(rh_writer *writer, rhi_directory *directory, rh_er
 
 /* A new reference to the writer that stands in for the directory, or NULL. */
 rh_writer *rhi_writer_find_stand_in(const rhi_directory *directory);
-
-/* For hooks: a new reference to `given`, or else a writer for `directory`. */
-rh_status rhi_writer_for_hook(rh_writer *given, const char *directory, rh_writer **writer,
-                              rh_error *error);
 
 #endif

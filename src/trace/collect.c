@@ -79,7 +79,9 @@ typedef void visitor(collector *state, const rhi_span_record *record, span_state
 
 static inline void visit_records(collector *state, visitor *visit) {
     rh_profile *profile = state->profile;
-    for (const rhi_chunk *chunk = state->recording->chunks; chunk; chunk = chunk->next) {
+    const rhi_chunk *chunk = NULL;
+    for (size_t i = 0; i < state->recording->chunk_count; i++) {
+        chunk = chunk ? chunk->next : state->recording->chunks;
         profile->out_of_memory |= !enter_thread(state, &chunk->thread);
         for (size_t at = 0; at < chunk->size && !profile->out_of_memory;) {
             const rhi_span_record *record = (const void *)(chunk->data + at);
@@ -214,6 +216,10 @@ static void add_event(collector *state, const rhi_span_record *record, span_stat
         span->closed |= record == span->end && span->event && span->end_thread == state->thread;
         return;
     }
+    const rhi_recording *recording = state->recording;
+    if (record->tick > recording->end.tick ||
+        (recording->joined_late && record->tick < recording->start.tick))
+        return;
     rh_profile *profile = state->profile;
     thread_state *thread = &state->threads.items[state->thread];
     rhi_event event = {.run_id = state->run_id,

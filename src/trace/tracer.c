@@ -39,35 +39,13 @@ static void let_go(rhi_chunk *chunk, rhi_chunk **pool) {
     }
 }
 
-static void let_go_of_all(rhi_chunk *chunk, rhi_chunk **pool) {
-    while (chunk) {
-        rhi_chunk *next = chunk->next;
-        let_go(chunk, pool);
-        chunk = next;
-    }
-}
-
 /* ---- Threads ---- */
 
-static pthread_key_t exit_key;
-static bool has_exit_key;
-
-static void leave_cursors(void *unused) {
-    (void)unused;
+static void leave_cursors(void) {
     for (size_t i = 0; i < RHI_CURSORS; i++) {
         let_go(rhi_cursors[i].chunk, NULL);
         rhi_cursors[i] = (rhi_cursor){0};
     }
-}
-
-static void create_exit_key(void) {
-    has_exit_key = pthread_key_create(&exit_key, leave_cursors) == 0;
-}
-
-/* A thread that exits after dlclose must not call into code that is gone. */
-__attribute__((destructor)) static void delete_exit_key(void) {
-    if (has_exit_key)
-        pthread_key_delete(exit_key);
 }
 
 static rhi_thread this_thread(void) {
@@ -102,10 +80,6 @@ rh_status rhi_tracer_create(const rhi_clock *clock, int64_t max_spans, rh_tracer
     if (max_spans < 0 || max_spans > LARGEST_MAX_SPANS)
         return RHI_INVALID(error, "max_spans is %" PRId64 ", outside 0 to %d", max_spans,
                            LARGEST_MAX_SPANS);
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_exit_key);
-    if (!has_exit_key)
-        return RHI_FAIL(error, RH_RESOURCE_EXHAUSTED, "the process has no pthread key left");
     rh_tracer *made = reuse_or_allocate();
     if (!made)
         return RHI_NO_MEMORY(error);
@@ -129,6 +103,7 @@ static bool lock_unless_stuck(rh_tracer *tracer) {
 void rhi_tracer_destroy(rh_tracer *tracer) {
     if (!tracer)
         return;
+    rhi_tracer_recycle(tracer, &tracer->by_hand);
     if (lock_unless_stuck(tracer)) {
         while (tracer->pool) {
             rhi_chunk *chunk = tracer->pool;
@@ -188,49 +163,73 @@ static rhi_anchor take_anchor(const rh_tracer *tracer) {
     return best;
 }
 
-void rhi_tracer_start(rh_tracer *tracer) {
+/* The tracer's lock is held. */
+static void begin_capture(rh_tracer *tracer) {
     static _Atomic uint32_t last_capture;
     uint32_t capture;
     do {
         capture = atomic_fetch_add(&last_capture, 1) + 1;
     } while (capture == 0);
-    rhi_recording fresh = {.driver = this_thread(),
-                           .wall_offset = rhi_clock_wall_offset(&tracer->clock)};
-    fresh.start = take_anchor(tracer);
-
-    pthread_mutex_lock(&tracer->lock);
-    tracer->recording = fresh;
-    tracer->last_chunk = &tracer->recording.chunks;
+    tracer->chunks = NULL;
+    tracer->last_chunk = &tracer->chunks;
     tracer->chunk_count = 0;
+    tracer->span_count = 0;
     atomic_store(&tracer->out_of_spans, false);
     atomic_store(&tracer->dropped, 0);
     atomic_store(&tracer->capture, capture);
+}
+
+void rhi_tracer_start(rh_tracer *tracer, rhi_recording *recording) {
+    *recording = (rhi_recording){.is_running = true,
+                                 .driver = this_thread(),
+                                 .wall_offset = rhi_clock_wall_offset(&tracer->clock)};
+    recording->start = take_anchor(tracer);
+    pthread_mutex_lock(&tracer->lock);
+    recording->joined_late = tracer->recordings++ > 0;
+    if (!recording->joined_late)
+        begin_capture(tracer);
+    recording->dropped = -atomic_load(&tracer->dropped);
     pthread_mutex_unlock(&tracer->lock);
 }
 
 void rhi_tracer_stop(rh_tracer *tracer, rhi_recording *recording) {
-    *recording = (rhi_recording){0};
-    bool locked = lock_unless_stuck(tracer);
-    atomic_store(&tracer->capture, 0);
-    if (!locked)
+    if (!recording->is_running)
         return;
-    *recording = tracer->recording;
-    tracer->recording.chunks = NULL;
-    pthread_mutex_unlock(&tracer->lock);
-
-    recording->end = take_anchor(tracer);
-    recording->dropped = atomic_load(&tracer->dropped);
-    for (rhi_chunk *chunk = recording->chunks; chunk; chunk = chunk->next)
+    recording->is_running = false;
+    if (!lock_unless_stuck(tracer)) {
+        atomic_store(&tracer->capture, 0);
+        return;
+    }
+    /* The last recording to stop takes over the capture's own share in the chunks. */
+    bool is_last = --tracer->recordings == 0;
+    if (is_last)
+        atomic_store(&tracer->capture, 0);
+    recording->chunks = tracer->chunks;
+    recording->chunk_count = tracer->chunk_count;
+    recording->span_count = tracer->span_count;
+    recording->dropped += atomic_load(&tracer->dropped);
+    for (rhi_chunk *chunk = tracer->chunks; chunk; chunk = chunk->next) {
         chunk->size = atomic_load_explicit(&chunk->published, memory_order_acquire);
+        if (!is_last)
+            atomic_fetch_add(&chunk->owners, 1);
+    }
+    pthread_mutex_unlock(&tracer->lock);
+    recording->end = take_anchor(tracer);
 }
 
 void rhi_tracer_recycle(rh_tracer *tracer, rhi_recording *recording) {
-    if (!recording->chunks)
-        return;
-    bool locked = lock_unless_stuck(tracer);
-    let_go_of_all(recording->chunks, locked ? &tracer->pool : NULL);
-    if (locked)
-        pthread_mutex_unlock(&tracer->lock);
+    rhi_tracer_stop(tracer, recording);
+    if (recording->chunk_count > 0) {
+        bool locked = lock_unless_stuck(tracer);
+        rhi_chunk *chunk = recording->chunks;
+        for (size_t left = recording->chunk_count; left > 0; left--) {
+            rhi_chunk *next = left > 1 ? chunk->next : NULL;
+            let_go(chunk, locked ? &tracer->pool : NULL);
+            chunk = next;
+        }
+        if (locked)
+            pthread_mutex_unlock(&tracer->lock);
+    }
     *recording = (rhi_recording){0};
 }
 
@@ -238,15 +237,15 @@ void rhi_tracer_recycle(rh_tracer *tracer, rhi_recording *recording) {
 
 /* Claims shrink as room runs out, so that idle threads sit on little of it. */
 static bool claim_spans(rh_tracer *tracer, rhi_cursor *cursor) {
-    uint32_t left = tracer->max_spans - tracer->recording.span_count;
+    uint32_t left = tracer->max_spans - tracer->span_count;
     if (left == 0) {
         atomic_store(&tracer->out_of_spans, true);
         return false;
     }
     int64_t share = rhi_min(left / 64, cursor->end_span ? LARGEST_CLAIM : 16) + 1;
-    cursor->next_span = (rh_span)cursor->capture << 32 | tracer->recording.span_count;
+    cursor->next_span = (rh_span)cursor->capture << 32 | tracer->span_count;
     cursor->end_span = cursor->next_span + (rh_span)share;
-    tracer->recording.span_count += (uint32_t)share;
+    tracer->span_count += (uint32_t)share;
     return true;
 }
 
@@ -259,7 +258,8 @@ static bool take_chunk(rh_tracer *tracer, rhi_cursor *cursor, rhi_need need) {
         return false;
     }
     rhi_thread thread = cursor->at ? cursor->chunk->thread : this_thread();
-    if (!cursor->at && pthread_setspecific(exit_key, cursor) != 0)
+    static _Thread_local rhi_thread_exit at_exit;
+    if (!rhi_at_thread_exit(&at_exit, leave_cursors))
         return false;
     let_go(cursor->chunk, &tracer->pool);
     cursor->at = cursor->end = NULL;

@@ -84,8 +84,13 @@ typedef struct rhi_anchor {
     int64_t tick, ns;
 } rhi_anchor;
 
+/* One user's stretch of a capture. A capture lasts while any recording runs. Zeroed, it is empty.
+ */
 typedef struct rhi_recording {
+    bool is_running;
+    bool joined_late;    /* the chunks have earlier spans too */
     rhi_chunk *chunks;   /* each thread's are in order */
+    size_t chunk_count;  /* the list may go on beyond these */
     uint32_t span_count; /* more than any span's number */
     int64_t dropped;
     rhi_anchor start, end;
@@ -106,27 +111,30 @@ struct rh_tracer {
     rhi_clock clock;
     bool use_cycles;
     uint32_t max_spans;
-    rhi_recording recording;
-    rhi_chunk **last_chunk;
+    size_t recordings;
+    rhi_chunk *chunks, **last_chunk;
     size_t chunk_count;
+    uint32_t span_count;
     rhi_chunk *pool;
     struct rh_tracer *next_retired;
+
+    rhi_recording by_hand; /* of rh_trace_on; not guarded */
 };
 
 /* `max_spans` is 0 for the default. */
 rh_status rhi_tracer_create(const rhi_clock *clock, int64_t max_spans, rh_tracer **tracer,
                             rh_error *error);
 
-/* The tracer must be idle. Its struct is kept for the next tracer and never freed, so a thread that
+/* Its struct is kept for the next tracer and never freed, so a thread that
  * outlives the session still finds an idle tracer there. */
 void rhi_tracer_destroy(rh_tracer *tracer);
 
-void rhi_tracer_start(rh_tracer *tracer);
+void rhi_tracer_start(rh_tracer *tracer, rhi_recording *recording);
 
-/* Takes time in proportion to the chunks, not the spans. */
+/* Takes time in proportion to the chunks, not the spans. Does nothing if it is not running. */
 void rhi_tracer_stop(rh_tracer *tracer, rhi_recording *recording);
 
-/* Leaves the recording empty. */
+/* Stops the recording if need be, and leaves it empty. */
 void rhi_tracer_recycle(rh_tracer *tracer, rhi_recording *recording);
 
 /* ---- Between the recording calls and the tracer ---- */

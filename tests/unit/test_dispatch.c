@@ -61,8 +61,9 @@ static void destroy(void *user) {
 }
 
 static rh_hook hook_of(spy *self) {
-    return (rh_hook){sizeof(rh_hook), self,  destroy, self->name, self->observer, begin, created,
-                     before,          after, failed,  end};
+    return (rh_hook){sizeof(rh_hook), self,   destroy, self->name,
+                     self->observer,  begin,  created, before,
+                     after,           failed, end,     NULL};
 }
 
 static spy *add_spy(spy plan) {

@@ -1,6 +1,7 @@
 #include <runhook/backend.h>
 #include <runhook/tensorflow.h>
 
+#include "adapters/tensorflow/saver.h"
 #include "adapters/tensorflow/tensors.h"
 #include "base/proto.h"
 #include "base/tensor.h"
@@ -213,6 +214,34 @@ static rh_status serialize_graph(void *user, rh_bytes *graph_def, rh_error *erro
     return RH_OK;
 }
 
+/* ---- Checkpoints ---- */
+
+static rh_status run_saver(backend *self, bool saves, const char *path, rh_error *error) {
+    rhi_tf_saver saver;
+    RHI_TRY(rhi_tf_saver_for(&self->tf, &saver, error));
+    rh_feed feed = {saver.path, {.data = &(rh_bytes){path, strlen(path)}, .dtype = RH_STRING}};
+    const char *target = saves ? saver.save : saver.restore;
+    rh_run_args args = {.size = sizeof args,
+                        .feeds = &feed,
+                        .feed_count = 1,
+                        .targets = &target,
+                        .target_count = 1};
+    rh_reply reply = {.size = sizeof reply};
+    rh_status status = run(self, &args, &reply, error);
+    if (reply.storage)
+        release(self, reply.storage);
+    self->step_is_fresh = false;
+    return status;
+}
+
+static rh_status save(void *user, const char *path, rh_error *error) {
+    return run_saver(user, true, path, error);
+}
+
+static rh_status restore(void *user, const char *path, rh_error *error) {
+    return run_saver(user, false, path, error);
+}
+
 /* ---- Attaching ---- */
 
 static void destroy(void *user) {
@@ -251,6 +280,8 @@ rh_status rh_tensorflow_attach(rh_session *session, TF_Session *tf_session, TF_G
                          .run = run,
                          .release = release,
                          .global_step = has_step ? global_step : NULL,
-                         .graph = serialize_graph};
+                         .graph = serialize_graph,
+                         .save = save,
+                         .restore = restore};
     return rh_session_set_backend(session, &vtable, error);
 }

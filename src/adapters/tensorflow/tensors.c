@@ -69,7 +69,7 @@ static TF_Tensor *make_strings(const rh_tensor *view, size_t count, bool may_bor
                         free_strings, NULL);
 }
 
-static TF_Tensor *make_tensor(const rh_tensor *view, bool may_borrow) {
+TF_Tensor *rhi_tf_tensor_of_view(const rh_tensor *view, bool may_borrow) {
     size_t count = rhi_tensor_count(view);
     if (view->dtype == RH_STRING)
         return make_strings(view, count, may_borrow);
@@ -104,7 +104,7 @@ static bool fill(TF_Tensor **tensor, rhi_tf_input_state *state, const rh_tensor 
     if (may_borrow && refill(state, view))
         return true;
     TF_DeleteTensor(*tensor);
-    *tensor = make_tensor(view, may_borrow);
+    *tensor = rhi_tf_tensor_of_view(view, may_borrow);
     *state = (rhi_tf_input_state){.dtype = view->dtype, .rank = view->rank};
     if (*tensor && may_borrow && view->dtype != RH_STRING) {
         state->data = TF_TensorData(*tensor);

@@ -4,6 +4,9 @@
 
 #include "adapters/tensorflow/plan.h"
 
+/* NULL if memory ran out. */
+TF_Tensor *rhi_tf_tensor_of_view(const rh_tensor *view, bool may_borrow);
+
 typedef struct rhi_tf_input_state {
     void *data; /* NULL if the tensor is not for using again */
     size_t size;

@@ -1,0 +1,184 @@
+#include "hooks/checkpoint_state.h"
+
+#include "base/staged_file.h"
+#include "base/text.h"
+
+#include <runhook/checkpoint_hook.h>
+
+#include <stdlib.h>
+
+#define STATE_FILE "checkpoint"
+#define LATEST_KEY "model_checkpoint_path"
+#define ALL_KEY "all_model_checkpoint_paths"
+
+enum { LARGEST_STATE = 64 << 20 };
+
+bool rhi_checkpoint_state_add(rhi_checkpoint_state *state, const char *path) {
+    char *copy = strdup(path);
+    if (copy && RHI_PUSH(state, copy))
+        return true;
+    free(copy);
+    return false;
+}
+
+bool rhi_checkpoint_state_has(const rhi_checkpoint_state *state, const char *path) {
+    for (size_t i = 0; i < state->count; i++) {
+        if (strcmp(state->items[i], path) == 0)
+            return true;
+    }
+    return false;
+}
+
+void rhi_checkpoint_state_free(rhi_checkpoint_state *state) {
+    for (size_t i = 0; i < state->count; i++)
+        free(state->items[i]);
+    free(state->items);
+    *state = (rhi_checkpoint_state){0};
+}
+
+/* ---- Reading ---- */
+
+static const char *skip_blanks(const char *at) {
+    return at + strspn(at, " \t\r");
+}
+
+/* Where the value starts, if the line has this key. */
+static const char *value_of(const char *line, const char *key) {
+    if (!rhi_starts_with(line, key))
+        return NULL;
+    const char *colon = skip_blanks(line + strlen(key));
+    return *colon == ':' ? skip_blanks(colon + 1) : NULL;
+}
+
+static bool read_line(const char *line, rhi_buffer *path, rhi_buffer *latest,
+                      rhi_checkpoint_state *state) {
+    line = skip_blanks(line);
+    if (!*line || *line == '#' || value_of(line, "all_model_checkpoint_timestamps") ||
+        value_of(line, "last_preserved_timestamp"))
+        return true;
+    const char *at = value_of(line, ALL_KEY);
+    rhi_buffer *into = at ? path : latest;
+    at = at ? at : value_of(line, LATEST_KEY);
+    into->size = 0;
+    const char *end = at ? rhi_read_quoted(at, at + strlen(at), into) : NULL;
+    if (!end || (*skip_blanks(end) && *skip_blanks(end) != '#'))
+        return false;
+    const char *text = rhi_buffer_string(into);
+    if (into == path && *text)
+        path->failed |= !rhi_checkpoint_state_add(state, text);
+    return into->failed || strlen(text) == into->size;
+}
+
+/* A file that was edited by hand may name any checkpoint as the latest. */
+static bool move_to_end(rhi_checkpoint_state *state, const char *latest) {
+    size_t kept = 0;
+    for (size_t i = 0; i < state->count; i++) {
+        if (strcmp(state->items[i], latest) == 0)
+            free(state->items[i]);
+        else
+            state->items[kept++] = state->items[i];
+    }
+    state->count = kept;
+    return rhi_checkpoint_state_add(state, latest);
+}
+
+static rh_status parse(rhi_buffer *text, rhi_checkpoint_state *state, rh_error *error) {
+    rhi_buffer path = {0};
+    rhi_buffer latest = {0};
+    rh_status status = RH_OK;
+    rhi_buffer_string(text);
+    for (size_t at = 0, number = 1; at < text->size && status == RH_OK; number++) {
+        char *line = text->data + at;
+        const char *newline = memchr(line, '\n', text->size - at);
+        size_t length = newline ? (size_t)(newline - line) : text->size - at;
+        line[length] = '\0';
+        if (strlen(line) != length || !read_line(line, &path, &latest, state))
+            status = RHI_FAIL(error, RH_DATA_LOSS, "line %zu is not like %s: \"...\"", number,
+                              LATEST_KEY);
+        at += length + 1;
+    }
+    if (status == RH_OK && (path.failed || latest.failed ||
+                            (latest.size > 0 && !move_to_end(state, rhi_buffer_string(&latest)))))
+        status = RHI_NO_MEMORY(error);
+    rhi_buffer_free(&path);
+    rhi_buffer_free(&latest);
+    return status;
+}
+
+rh_status rhi_checkpoint_state_read(const rhi_directory *directory, rhi_checkpoint_state *state,
+                                    rh_error *error) {
+    if (!rhi_directory_has(directory, STATE_FILE))
+        return RH_OK;
+    rhi_buffer text = {0};
+    rh_status status = rhi_directory_read(directory, STATE_FILE, LARGEST_STATE, &text, error);
+    if (status == RH_OK) {
+        rhi_decode_text(&text);
+        status = text.failed ? RHI_NO_MEMORY(error)
+                             : rhi_context(parse(&text, state, error), error, "'%s/%s'",
+                                           directory->path, STATE_FILE);
+    }
+    rhi_buffer_free(&text);
+    return status;
+}
+
+/* ---- Writing ---- */
+
+static void append_line(rhi_buffer *out, const char *key, const char *path) {
+    rhi_buffer_printf(out, "%s: \"", key);
+    for (const unsigned char *at = (const unsigned char *)path; *at; at++) {
+        bool is_plain = *at >= ' ' && *at < 0x7f && *at != '"' && *at != '\\';
+        rhi_buffer_printf(out, is_plain ? "%c" : "\\%03o", *at);
+    }
+    rhi_buffer_puts(out, "\"\n");
+}
+
+rh_status rhi_checkpoint_state_write(const rhi_directory *directory, char *const *paths,
+                                     size_t count, rh_error *error) {
+    rhi_buffer text = {0};
+    append_line(&text, LATEST_KEY, paths[count - 1]);
+    for (size_t i = 0; i < count; i++)
+        append_line(&text, ALL_KEY, paths[i]);
+    rh_status status = text.failed
+                           ? RHI_NO_MEMORY(error)
+                           : rhi_write_whole_file(directory, STATE_FILE, rhi_buffer_bytes(&text),
+                                                  RHI_PUBLISH_REPLACE | RHI_PUBLISH_SYNC, error);
+    rhi_buffer_free(&text);
+    return status;
+}
+
+/* ---- The latest ---- */
+
+rh_status rhi_checkpoint_locate(const char *folder, const char *path, rhi_buffer *out,
+                                int64_t *step, rh_error *error) {
+    rhi_buffer_free(out);
+    rhi_buffer_printf(out, "%s%s%s", *path == '/' ? "" : folder, *path == '/' ? "" : "/", path);
+    /* Ours are "ckpt-7/model", and TensorFlow's "model.ckpt-7". */
+    const char *slash = strrchr(path, '/');
+    const char *dash = strrchr(*path == '/' ? slash : path, '-');
+    if (step && !(dash && rhi_parse_digits(dash + 1, strspn(dash + 1, "0123456789"), step)))
+        return RHI_FAIL(error, RH_FAILED_PRECONDITION,
+                        "the checkpoint '%s' has no step in its name", path);
+    return rhi_buffer_status(out, error);
+}
+
+rh_status rh_checkpoint_latest(const char *directory, char *path, size_t capacity, int64_t *step,
+                               rh_error *error) {
+    RHI_REQUIRE(directory, error);
+    RHI_REQUIRE(path, error);
+    rhi_directory opened;
+    RHI_TRY(rhi_directory_open_existing(&opened, NULL, directory, error));
+    rhi_checkpoint_state state = {0};
+    rhi_buffer found = {0};
+    rh_status status = rhi_checkpoint_state_read(&opened, &state, error);
+    if (status == RH_OK && state.count == 0)
+        status = RHI_FAIL(error, RH_NOT_FOUND, "'%s' has no checkpoint", directory);
+    if (status == RH_OK)
+        status =
+            rhi_checkpoint_locate(opened.path, state.items[state.count - 1], &found, step, error);
+    if (status == RH_OK)
+        status = rhi_buffer_hand_over(&found, path, capacity, error);
+    rhi_buffer_free(&found);
+    rhi_checkpoint_state_free(&state);
+    rhi_directory_close(&opened);
+    return status;
+}

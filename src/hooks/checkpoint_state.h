@@ -1,0 +1,31 @@
+/* The file "checkpoint", which lists a directory's checkpoints as TensorFlow's CheckpointState
+ * does, in protobuf text. */
+#ifndef RHI_HOOKS_CHECKPOINT_STATE_H
+#define RHI_HOOKS_CHECKPOINT_STATE_H
+
+#include "base/directory.h"
+
+/* Zeroed, it is empty. Paths are as in the file, oldest first, and the last is the latest. */
+typedef RHI_ARRAY(char *) rhi_checkpoint_state;
+
+/* A missing file is an empty list. Free the state even if this fails. */
+rh_status rhi_checkpoint_state_read(const rhi_directory *directory, rhi_checkpoint_state *state,
+                                    rh_error *error);
+
+/* Replaces the file, at once and synced, with one that lists these paths. */
+rh_status rhi_checkpoint_state_write(const rhi_directory *directory, char *const *paths,
+                                     size_t count, rh_error *error);
+
+/* Appends a copy. False if memory ran out. */
+bool rhi_checkpoint_state_add(rhi_checkpoint_state *state, const char *path);
+
+bool rhi_checkpoint_state_has(const rhi_checkpoint_state *state, const char *path);
+
+void rhi_checkpoint_state_free(rhi_checkpoint_state *state);
+
+/* Puts a path of the list into `out` as it is reached from outside, and gives the step in its name.
+ * `folder` is the directory's path. */
+rh_status rhi_checkpoint_locate(const char *folder, const char *path, rhi_buffer *out,
+                                int64_t *step, rh_error *error);
+
+#endif

@@ -1,0 +1,259 @@
+#include "hooks/checkpoint_store.h"
+
+#include "base/staged_file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FOLDER_PREFIX "ckpt-"
+#define MODEL "/model"
+#define UNFINISHED ".runhook-unfinished"
+#define MANIFEST ".runhook-files"
+
+enum { DEEPEST_FOLDER = 32, LARGEST_MANIFEST = 64 << 20 };
+
+/* Lists here are names that each end in a NUL. */
+#define FOR_EACH_NAME(name, list)                                                                  \
+    for (const char *name = (list).data; name && name < (list).data + (list).size;                 \
+         name += strlen(name) + 1) /* NOLINT(bugprone-macro-parentheses) */
+
+static void add_name(void *list, const char *name) {
+    rhi_buffer_append(list, name, strlen(name) + 1);
+}
+
+static rh_status list_names(const rhi_directory *directory, rhi_buffer *names, rh_error *error) {
+    RHI_TRY(rhi_directory_list(directory, add_name, names, error));
+    return rhi_buffer_status(names, error);
+}
+
+/* ---- A checkpoint's files ---- */
+
+static rh_status sync_entry(const rhi_directory *directory, const char *name, rh_error *error) {
+    int fd = openat(directory->fd, name, O_RDONLY | O_CLOEXEC);
+    int failure = fd < 0 ? errno : rhi_sync(fd);
+    if (fd >= 0)
+        close(fd);
+    return failure ? rhi_fail_errno(error, failure, "cannot sync '%s/%s'", directory->path, name)
+                   : RH_OK;
+}
+
+/* Lists what is below `parent`, each folder after its contents, without following links. */
+static rh_status list_tree(const rhi_directory *parent, const char *prefix, int depth, bool sync,
+                           rhi_buffer *files, rh_error *error) {
+    if (depth > DEEPEST_FOLDER)
+        return RHI_INVALID(error, "'%s' is more than %d folders deep", parent->path,
+                           DEEPEST_FOLDER);
+    rhi_buffer names = {0};
+    rhi_buffer inner = {0};
+    rh_status status = list_names(parent, &names, error);
+    FOR_EACH_NAME(name, names) {
+        struct stat info;
+        if (status != RH_OK || (depth == 0 && strcmp(name, UNFINISHED) == 0))
+            continue;
+        if (fstatat(parent->fd, name, &info, AT_SYMLINK_NOFOLLOW) != 0) {
+            status = rhi_fail_errno(error, errno, "cannot examine '%s/%s'", parent->path, name);
+            continue;
+        }
+        inner.size = 0;
+        rhi_buffer_printf(&inner, "%s%s%s", prefix, name, S_ISDIR(info.st_mode) ? "/" : "");
+        rhi_directory child = {0};
+        if (S_ISDIR(info.st_mode) &&
+            (status = rhi_directory_open_existing(&child, parent, name, error)) == RH_OK)
+            status = list_tree(&child, rhi_buffer_string(&inner), depth + 1, sync, files, error);
+        rhi_directory_close(&child);
+        if (status == RH_OK && sync && (S_ISDIR(info.st_mode) || S_ISREG(info.st_mode)))
+            status = sync_entry(parent, name, error);
+        add_name(files, rhi_buffer_string(&inner));
+    }
+    if (status == RH_OK && (inner.failed || files->failed))
+        status = RHI_NO_MEMORY(error);
+    rhi_buffer_free(&names);
+    rhi_buffer_free(&inner);
+    return status;
+}
+
+/* Each part of the path is opened by itself, so that no link or ".." leads out of the folder. */
+static void remove_below(const rhi_directory *folder, const char *path, int depth) {
+    const char *slash = strchr(path, '/');
+    if (!slash || !slash[1]) {
+        unlinkat(folder->fd, path, slash ? AT_REMOVEDIR : 0);
+        return;
+    }
+    char *name = strndup(path, (size_t)(slash - path));
+    rhi_directory child = {0};
+    if (name && strcmp(name, "..") != 0 && depth <= DEEPEST_FOLDER &&
+        rhi_directory_open_existing(&child, folder, name, NULL) == RH_OK)
+        remove_below(&child, slash + 1, depth + 1);
+    rhi_directory_close(&child);
+    free(name);
+}
+
+/* Whatever cannot be removed stays, as does the folder if someone else has put a file in it. The
+ * folder's own mark or manifest goes last. */
+static void remove_checkpoint(const rhi_checkpoint_store *store, const char *name,
+                              bool is_unfinished) {
+    rhi_directory folder;
+    if (rhi_directory_open_existing(&folder, &store->directory, name, NULL) != RH_OK)
+        return;
+    rhi_buffer files = {0};
+    rh_status status = is_unfinished
+                           ? list_tree(&folder, "", 0, false, &files, NULL)
+                           : rhi_directory_read(&folder, MANIFEST, LARGEST_MANIFEST, &files, NULL);
+    if (status == RH_OK) {
+        rhi_buffer_string(&files);
+        FOR_EACH_NAME(file, files)
+            remove_below(&folder, file, 0);
+        unlinkat(folder.fd, is_unfinished ? UNFINISHED : MANIFEST, 0);
+        unlinkat(store->directory.fd, name, AT_REMOVEDIR);
+    }
+    rhi_buffer_free(&files);
+    rhi_directory_close(&folder);
+}
+
+/* ---- The store ---- */
+
+/* The length of "ckpt-7" or "ckpt-7_1" at the start of the text, or 0. */
+static size_t folder_length(const char *text) {
+    size_t digits = rhi_starts_with(text, FOLDER_PREFIX)
+                        ? strspn(text + strlen(FOLDER_PREFIX), "0123456789_-")
+                        : 0;
+    return digits > 0 && digits < 48 ? strlen(FOLDER_PREFIX) + digits : 0;
+}
+
+typedef struct short_path {
+    char text[128];
+} short_path;
+
+static short_path inside(const char *folder, const char *rest) {
+    short_path path;
+    snprintf(path.text, sizeof path.text, "%.64s%s", folder, rest);
+    return path;
+}
+
+static rh_status clear_unfinished(const rhi_checkpoint_store *store, rh_error *error) {
+    rhi_buffer names = {0};
+    rh_status status = list_names(&store->directory, &names, error);
+    FOR_EACH_NAME(name, names) {
+        if (folder_length(name) != strlen(name) ||
+            !rhi_directory_has(&store->directory, inside(name, "/" UNFINISHED).text))
+            continue;
+        if (rhi_checkpoint_state_has(&store->state, inside(name, MODEL).text))
+            unlinkat(store->directory.fd, inside(name, "/" UNFINISHED).text, 0);
+        else
+            remove_checkpoint(store, name, true);
+    }
+    rhi_buffer_free(&names);
+    return status;
+}
+
+rh_status rhi_checkpoint_store_open(rhi_checkpoint_store *store, const char *directory,
+                                    rh_error *error) {
+    RHI_TRY(rhi_directory_open_for_writing(&store->directory, directory, error));
+    store->absolute_path = realpath(directory, NULL);
+    if (!store->absolute_path)
+        return rhi_fail_errno(error, errno, "cannot resolve '%s'", directory);
+    RHI_TRY(rhi_checkpoint_state_read(&store->directory, &store->state, error));
+    return clear_unfinished(store, error);
+}
+
+void rhi_checkpoint_store_close(rhi_checkpoint_store *store) {
+    rhi_directory_close(&store->directory);
+    rhi_checkpoint_state_free(&store->state);
+    rhi_buffer_free(&store->path);
+    free(store->absolute_path);
+}
+
+rh_status rhi_checkpoint_store_begin(rhi_checkpoint_store *store, int64_t step, rh_error *error) {
+    /* A step that comes again, as after going back, must not harm its first checkpoint. */
+    for (unsigned repeat = 0;; repeat++) {
+        int length = snprintf(store->folder, sizeof store->folder, FOLDER_PREFIX "%" PRId64, step);
+        if (repeat > 0)
+            snprintf(store->folder + length, sizeof store->folder - (size_t)length, "_%u", repeat);
+        if (rhi_checkpoint_state_has(&store->state, inside(store->folder, MODEL).text))
+            continue;
+        if (mkdirat(store->directory.fd, store->folder, 0777) == 0)
+            break;
+        if (errno != EEXIST)
+            return rhi_fail_errno(error, errno, "cannot make '%s/%s'", store->directory.path,
+                                  store->folder);
+    }
+    int mark = rhi_directory_create(&store->directory, inside(store->folder, "/" UNFINISHED).text);
+    rh_status status =
+        mark < 0 ? rhi_fail_errno(error, errno, "cannot write in '%s/%s'", store->directory.path,
+                                  store->folder)
+                 : rhi_checkpoint_locate(store->absolute_path, inside(store->folder, MODEL).text,
+                                         &store->path, NULL, error);
+    if (mark >= 0)
+        close(mark);
+    if (status != RH_OK)
+        rhi_checkpoint_store_abandon(store);
+    return status;
+}
+
+void rhi_checkpoint_store_abandon(rhi_checkpoint_store *store) {
+    remove_checkpoint(store, store->folder, true);
+}
+
+static rh_status make_durable(const rhi_checkpoint_store *store, rh_error *error) {
+    rhi_directory folder;
+    RHI_TRY(rhi_directory_open_existing(&folder, &store->directory, store->folder, error));
+    rhi_buffer files = {0};
+    rh_status status = list_tree(&folder, "", 0, true, &files, error);
+    if (status == RH_OK && files.size == 0)
+        status =
+            RHI_FAIL(error, RH_FAILED_PRECONDITION, "the save made no file in '%s'", folder.path);
+    if (status == RH_OK)
+        status = rhi_write_whole_file(&folder, MANIFEST, rhi_buffer_bytes(&files), RHI_PUBLISH_SYNC,
+                                      error);
+    if (status == RH_OK)
+        status = sync_entry(&folder, ".", error);
+    rhi_buffer_free(&files);
+    rhi_directory_close(&folder);
+    return status == RH_OK ? sync_entry(&store->directory, ".", error) : status;
+}
+
+static void retire_oldest(rhi_checkpoint_store *store, size_t count) {
+    rhi_checkpoint_state *state = &store->state;
+    for (size_t i = 0; i < count; i++) {
+        char *path = state->items[i];
+        size_t length = folder_length(path);
+        if (length > 0 && strcmp(path + length, MODEL) == 0) {
+            path[length] = '\0';
+            remove_checkpoint(store, path, false);
+        }
+        free(path);
+    }
+    state->count -= count;
+    memmove(state->items, state->items + count, state->count * sizeof *state->items);
+}
+
+rh_status rhi_checkpoint_store_commit(rhi_checkpoint_store *store, size_t keep, rh_error *error) {
+    rhi_checkpoint_state *state = &store->state;
+    size_t retiring = state->count >= keep ? state->count + 1 - keep : 0;
+    rh_status status = make_durable(store, error);
+    if (status == RH_OK && !rhi_checkpoint_state_add(state, inside(store->folder, MODEL).text)) {
+        status = RHI_NO_MEMORY(error);
+    } else if (status == RH_OK) {
+        status = rhi_checkpoint_state_write(&store->directory, state->items + retiring,
+                                            state->count - retiring, error);
+        if (status != RH_OK)
+            free(state->items[--state->count]);
+    }
+    if (status != RH_OK) {
+        rhi_checkpoint_store_abandon(store);
+        return status;
+    }
+
+    /* Nothing old goes until the new state is sure to survive a power cut. */
+    status = sync_entry(&store->directory, ".", error);
+    unlinkat(store->directory.fd, inside(store->folder, "/" UNFINISHED).text, 0);
+    if (status == RH_OK)
+        retire_oldest(store, retiring);
+    return status;
+}

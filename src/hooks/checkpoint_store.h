@@ -1,0 +1,32 @@
+/* A directory of checkpoints, kept so that a kill at any moment leaves the latest one whole.
+ *
+ * A save gets a new folder with the mark ".runhook-unfinished". Then its files are synced and
+ * listed in ".runhook-files", the state file is replaced, and the mark goes. Only listed files are
+ * deleted when a checkpoint is retired, and only marked folders are cleared after a crash. */
+#ifndef RHI_HOOKS_CHECKPOINT_STORE_H
+#define RHI_HOOKS_CHECKPOINT_STORE_H
+
+#include "hooks/checkpoint_state.h"
+
+/* Zeroed, it is closed. */
+typedef struct rhi_checkpoint_store {
+    rhi_directory directory;
+    char *absolute_path;
+    rhi_checkpoint_state state;
+    char folder[64]; /* of the save under way */
+    rhi_buffer path; /* the absolute one of that save, or of the latest checkpoint */
+} rhi_checkpoint_store;
+
+/* Close the store even if this fails. */
+rh_status rhi_checkpoint_store_open(rhi_checkpoint_store *store, const char *directory,
+                                    rh_error *error);
+
+void rhi_checkpoint_store_close(rhi_checkpoint_store *store);
+
+/* Each begin that succeeds is followed by a commit or an abandon. A commit that fails leaves the
+ * earlier checkpoints as they were. */
+rh_status rhi_checkpoint_store_begin(rhi_checkpoint_store *store, int64_t step, rh_error *error);
+rh_status rhi_checkpoint_store_commit(rhi_checkpoint_store *store, size_t keep, rh_error *error);
+void rhi_checkpoint_store_abandon(rhi_checkpoint_store *store);
+
+#endif

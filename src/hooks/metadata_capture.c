@@ -1,0 +1,120 @@
+/* MetadataCapture: traces the run after the one that reaches a step, into tfprof's three files. */
+#include "base/proto.h"
+#include "hooks/builtin.h"
+#include "op_log.pb-c.h"
+#include "profile/node_names.h"
+#include "timeline/timeline.h"
+
+static const char *const FILES[] = {"run_meta", "tfprof_log", "timeline.json"};
+
+typedef struct metadata_capture {
+    rhi_builtin base;
+    rh_metadata_capture_options options;
+    rhi_directory directory;
+    int64_t last_step;
+    enum { WAITING, ARMED, DONE } stage;
+} metadata_capture;
+
+static rh_status after_create_session(void *user, rh_session *session, rh_error *error) {
+    (void)error;
+    metadata_capture *self = user;
+    self->last_step = rh_session_global_step(session);
+    if (self->last_step == self->options.step)
+        self->stage = ARMED;
+    return RH_OK;
+}
+
+static rh_status before_run(void *user, rh_run *run, rh_error *error) {
+    const metadata_capture *self = user;
+    return self->stage == ARMED ? rhi_add_full_trace(run, error) : RH_OK;
+}
+
+/* The FLOPs of the ops that gave theirs, which tfprof cannot work out for types it does not know.
+ */
+static void pack_op_log(const rh_profile *profile, rhi_buffer *out) {
+    for (size_t i = 0; i < profile->events.count; i++) {
+        const rhi_event *event = &profile->events.items[i];
+        if (event->kind != RHI_OP || event->flops == 0)
+            continue;
+        Runhook__Pb__OpLogEntry entry = RUNHOOK__PB__OP_LOG_ENTRY__INIT;
+        entry.name = rhi_unconst(rhi_node_name(profile, i));
+        entry.float_ops = event->flops;
+        Runhook__Pb__OpLog piece = RUNHOOK__PB__OP_LOG__INIT;
+        piece.n_log_entries = 1;
+        piece.log_entries = (Runhook__Pb__OpLogEntry *[]){&entry};
+        rhi_proto_pack(out, &piece.base);
+    }
+}
+
+static rh_status save(const metadata_capture *self, rh_session *session, rh_error *error) {
+    const rhi_directory *directory = &self->directory;
+    for (size_t i = 0; !self->options.overwrite && i < RHI_COUNT_OF(FILES); i++) {
+        if (rhi_directory_has(directory, FILES[i]))
+            return RHI_FAIL(error, RH_ALREADY_EXISTS, "'%s/%s' exists, and overwrite is not set",
+                            directory->path, FILES[i]);
+    }
+    unsigned flags = self->options.overwrite ? RHI_PUBLISH_REPLACE : 0;
+    rh_profile *profile;
+    rh_bytes run_metadata;
+    RHI_TRY(rh_session_profile(session, &profile, error));
+    RHI_TRY(rh_profile_run_metadata(profile, &run_metadata, error));
+    RHI_TRY(rhi_write_whole_file(directory, FILES[0], run_metadata, flags, error));
+
+    rhi_buffer op_log = {0};
+    pack_op_log(profile, &op_log);
+    rh_status status =
+        op_log.failed
+            ? RHI_NO_MEMORY(error)
+            : rhi_write_whole_file(directory, FILES[1], rhi_buffer_bytes(&op_log), flags, error);
+    rhi_buffer_free(&op_log);
+    RHI_TRY(status);
+
+    rhi_staged_file *timeline;
+    RHI_TRY(rhi_timeline_stage(profile, directory, &(rh_timeline_options){.show_memory = true},
+                               &timeline, error));
+    status = rhi_staged_publish(timeline, FILES[2], flags, error);
+    rhi_staged_free(timeline);
+    return status;
+}
+
+static rh_status after_run(void *user, rh_run *run, rh_error *error) {
+    metadata_capture *self = user;
+    if (self->stage == ARMED) {
+        self->stage = DONE;
+        return save(self, rh_run_session(run), error);
+    }
+    /* A jump over the step counts, but a session that resumes beyond it captures nothing. */
+    int64_t step = rh_session_global_step(rh_run_session(run));
+    if (self->stage == WAITING && self->last_step <= self->options.step &&
+        step >= self->options.step)
+        self->stage = ARMED;
+    self->last_step = step;
+    return RH_OK;
+}
+
+static rh_status set_up(void *user, rh_error *error) {
+    metadata_capture *self = user;
+    if (!self->options.output_dir)
+        return RHI_INVALID(error, "output_dir is required");
+    RHI_TRY(rhi_check_not_negative("step", self->options.step, error));
+    return rhi_directory_open_for_writing(&self->directory, self->options.output_dir, error);
+}
+
+static void clean_up(void *user) {
+    metadata_capture *self = user;
+    rhi_directory_close(&self->directory);
+}
+
+rh_status rh_add_metadata_capture_hook(rh_session *session,
+                                       const rh_metadata_capture_options *options,
+                                       rh_error *error) {
+    static const rhi_recipe recipe = {.hook = {.name = "MetadataCapture",
+                                               .observer = true,
+                                               .after_create_session = after_create_session,
+                                               .before_run = before_run,
+                                               .after_run = after_run},
+                                      RHI_STATE(metadata_capture, rh_metadata_capture_options),
+                                      .set_up = set_up,
+                                      .clean_up = clean_up};
+    return rhi_add_builtin(session, &recipe, options, error);
+}
