@@ -11,8 +11,11 @@ target_compile_definitions(example_common PUBLIC _GNU_SOURCE)
 target_link_libraries(example_common PUBLIC runhook::runhook ZLIB::ZLIB Threads::Threads m)
 
 add_example(demo_minimal minimal.c)
-add_example(demo_mlp mlp/loader.c mlp/main.c mlp/model.c)
+add_example(demo_mlp mlp/checkpoint.c mlp/loader.c mlp/main.c mlp/model.c)
 target_link_libraries(demo_mlp PRIVATE example_common)
+add_example(demo_als als.c)
+target_link_libraries(demo_als PRIVATE example_common)
+add_example(own_hook_test own_hook/early_stopping.c own_hook/test.c)
 
 if(RUNHOOK_TENSORFLOW)
   # The Python that builds graphs is the one beside libtensorflow, if there is one.

@@ -1,54 +1,140 @@
-/* Trains a small network in plain C, with its profile and its curves going to one folder. */
+/* Trains a small network in plain C. Hooks do all but the training: profiles, curves, progress, the
+ * guard against NaN, stopping and checkpoints. usage: demo_mlp [LOGS [--resume]] */
 #include "demo.h"
 #include "loader.h"
 #include "model.h"
 
+#include <signal.h>
 #include <stdio.h>
 
-int main(int argc, char **argv) {
-    const char *logs = argc > 1 ? argv[1] : "logs/mlp";
-    setvbuf(stdout, NULL, _IOLBF, 0);
-    dataset train;
-    dataset test;
-    dataset_load(&train, &test);
+static const char *const LOSS[] = {"loss"};
+static const char *const WEIGHTS[LAYERS] = {"layer1/weights", "layer2/weights", "layer3/weights"};
 
-    /* A session runs hooks around each step. This one's only hook is the profiler. */
-    rh_session *session;
-    check(rh_session_create(NULL, &session, &why));
+/* A session runs its hooks around each step. */
+static rh_session *session;
+
+static void add_reporting_hooks(const char *logs) {
     rh_profiler_options profiler = RH_PROFILER_OPTIONS_INIT;
     profiler.output_dir = logs;
     profiler.save_steps = PROFILE_EVERY;
     profiler.show_memory = 1;
     check(rh_add_profiler_hook(session, &profiler, &why));
 
-    /* This writer shares the profiler's event file, because it has the same folder. */
-    rh_writer *writer;
-    check(rh_writer_open(logs, NULL, &writer, &why));
-    check(rh_write_session_log(writer, RH_SESSION_START, NULL, 1, &why));
+    /* Hooks ask for values by name. One number becomes a curve, and many a histogram. */
+    rh_summary_saver_options curves = {sizeof curves, LOSS, 1, .save_steps = 1, .output_dir = logs};
+    check(rh_add_summary_saver_hook(session, &curves, &why));
+    rh_summary_saver_options histograms = {sizeof histograms, WEIGHTS, LAYERS, .save_steps = 50,
+                                           .output_dir = logs};
+    check(rh_add_summary_saver_hook(session, &histograms, &why));
+
+    rh_logging_tensor_options progress = {sizeof progress, LOSS, 1, .every_steps = TEST_EVERY};
+    check(rh_add_logging_tensor_hook(session, &progress, &why));
+    rh_step_counter_options pace = {sizeof pace, .every_steps = PROFILE_EVERY, .output_dir = logs};
+    check(rh_add_step_counter_hook(session, &pace, &why));
+    rh_examples_per_second_options rate = {sizeof rate, .batch_size = BATCH,
+                                           .every_steps = PROFILE_EVERY, .output_dir = logs};
+    check(rh_add_examples_per_second_hook(session, &rate, &why));
+}
+
+static void add_steering_hooks(const char *logs, model *net, int resume) {
+    check(rh_add_nan_tensor_hook(session, NULL, &why));
+    rh_stop_at_step_options stop = {sizeof stop, .last_step = STEPS};
+    check(rh_add_stop_at_step_hook(session, &stop, &why));
+
+    rh_checkpoint_saver_options checkpoints = RH_CHECKPOINT_SAVER_OPTIONS_INIT;
+    checkpoints.output_dir = logs;
+    checkpoints.save_steps = TEST_EVERY;
+    checkpoints.max_to_keep = 2;
+    checkpoints.resume = resume;
+    checkpoints.save = model_save;
+    checkpoints.restore = model_restore;
+    checkpoints.user = net;
+    check(rh_add_checkpoint_saver_hook(session, &checkpoints, &why));
+}
+
+/* A tensor is a view, and publishing copies it only in the steps in which a hook wants it. */
+static void publish(const model *net, double loss) {
+    check(rh_step_publish_scalar(session, "loss", loss, &why));
+    for (size_t i = 0; i < LAYERS; i++) {
+        int64_t count = (int64_t)parameter_count(&net->layers[i]);
+        rh_tensor weights = {net->layers[i].weights, RH_FLOAT32, 1, &count, NULL};
+        check(rh_step_publish(session, WEIGHTS[i], &weights, &why));
+    }
+}
+
+/* The loop can also write summaries itself. Strides turn columns of weights into pictures. */
+static void write_pictures(rh_writer *writer, const model *net, const batch *examples,
+                           int64_t step) {
+    const int64_t shape[] = {6, SIDE, SIDE, 1};
+    const int64_t width = (int64_t)net->layers[0].outputs;
+    rh_tensor inputs = {examples->images, RH_FLOAT32, 4, shape, NULL};
+    rh_tensor features = {net->layers[0].weights, RH_FLOAT32, 4, shape,
+                          (const int64_t[]){1, SIDE * width, width, 0}};
+    rh_image_options options = {sizeof options, .max_images = shape[0]};
+    check(rh_write_image(writer, "inputs", &inputs, &options, step, &why));
+    check(rh_write_image(writer, "layer1/features", &features, &options, step, &why));
+}
+
+/* After Ctrl-C the step finishes and a checkpoint is saved. */
+static void stop_soon(int signal_number) {
+    (void)signal_number;
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it is async-signal-safe */
+    rh_request_stop(session);
+}
+
+int main(int argc, char **argv) {
+    const char *logs = argc > 1 ? argv[1] : "logs/mlp";
+    int resume = argc == 3 && strcmp(argv[2], "--resume") == 0;
+    if (argc > 2 + resume || logs[0] == '-') {
+        fprintf(stderr, "usage: %s [LOGS [--resume]]\n", argv[0]);
+        return 2;
+    }
+    dataset train;
+    dataset test;
+    dataset_load(&train, &test);
 
     /* The model and the loader mark their work with spans. Those cost next to nothing, except in
      * the steps that the profiler captures. */
+    check(rh_session_create(NULL, &session, &why));
     model net;
     model_init(&net, rh_session_tracer(session));
-    loader *batches = loader_start(&train, 1, rh_session_tracer(session));
+    add_reporting_hooks(logs);
+    add_steering_hooks(logs, &net, resume);
 
-    for (int64_t step = 1; step <= STEPS && !rh_should_stop(session); step++) {
-        check(rh_step_begin(session, &why));
-        float learning_rate = 0.2F * (1 - (float)step / (STEPS + 1));
-        double loss = model_train(&net, loader_next(batches), learning_rate);
-        check(rh_write_scalar(writer, "loss", loss, step, &why));
-        check(rh_step_end(session, &why));
+    /* Starting restores the checkpoint, so only then is the step known. */
+    check(rh_session_start(session, &why));
+    int64_t step = rh_session_global_step(session) + 1;
+    loader *batches = loader_start(&train, step, rh_session_tracer(session));
+    signal(SIGINT, stop_soon);
 
-        if (step % TEST_EVERY == 0)
+    /* This writer shares the hooks' event file, because it has the same folder. */
+    rh_writer *writer;
+    check(rh_writer_open(logs, NULL, &writer, &why));
+    if (step == 1)
+        check(rh_write_text(writer, "model",
+                            "A **784-128-64-10** perceptron with ReLU, by plain SGD.", step, &why));
+
+    /* Once a stop has been requested, a step refuses to begin. */
+    for (rh_status begun; (begun = rh_step_begin(session, &why)) != RH_CANCELLED; step++) {
+        check(begun);
+        const batch *examples = loader_next(batches);
+        publish(&net, model_train(&net, examples, 0.2F * (1 - (float)step / (STEPS + 1))));
+        if (step % TEST_EVERY == 0) {
+            write_pictures(writer, &net, examples, step);
             report_accuracy(writer, step, model_accuracy(&net, &test));
+        }
+        check(rh_step_end(session, &why));
     }
 
+    signal(SIGINT, SIG_DFL);
     loader_stop(batches);
     check(rh_writer_close(writer, &why));
     check(rh_session_close(session, &why));
     model_free(&net);
     dataset_free(&train);
     dataset_free(&test);
+    if (step <= STEPS)
+        printf("Stopped early. To go on: ./dev demo mlp --resume\n");
     print_how_to_open(logs);
     return 0;
 }

@@ -7,10 +7,6 @@
 
 /* ---- The arithmetic ---- */
 
-static size_t parameter_count(const layer *dense) {
-    return (dense->inputs + 1) * dense->outputs;
-}
-
 static void add_scaled(float *restrict to, const float *restrict from, float scale, size_t count) {
     for (size_t i = 0; i < count; i++)
         to[i] += scale * from[i];

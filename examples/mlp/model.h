@@ -21,6 +21,10 @@ typedef struct model {
     rh_tracer *tracer;
 } model;
 
+static inline size_t parameter_count(const layer *dense) {
+    return (dense->inputs + 1) * dense->outputs;
+}
+
 void model_init(model *net, rh_tracer *tracer);
 void model_free(model *net);
 
@@ -28,5 +32,9 @@ void model_free(model *net);
 double model_train(model *net, const batch *examples, float learning_rate);
 
 double model_accuracy(model *net, const dataset *data);
+
+/* In checkpoint.c. These two are rh_checkpoint_fn, with the model as `user`. */
+rh_status model_save(void *user, const char *path, int64_t step, rh_error *error);
+rh_status model_restore(void *user, const char *path, int64_t step, rh_error *error);
 
 #endif

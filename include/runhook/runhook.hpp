@@ -1,9 +1,10 @@
 // A thin C++11 layer over the C API: owning handles, scope guards, and hooks from classes or
 // lambdas.
 //
-// Nothing here throws unless you call Status::check, and it all compiles with -fno-exceptions. No
-// exception crosses the C boundary: one that leaves a hook becomes that hook's failure. Handles
-// convert to their C pointers, and runhook::call covers any function that has no wrapper here.
+// Nothing here throws, but for Status::check and a lack of memory, and it all compiles with
+// -fno-exceptions. No exception crosses the C boundary: one that leaves a hook becomes that hook's
+// failure. Handles convert to their C pointers, and runhook::call covers any function that has no
+// wrapper here.
 #ifndef RUNHOOK_RUNHOOK_HPP
 #define RUNHOOK_RUNHOOK_HPP
 
@@ -16,6 +17,12 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+
+#if __cplusplus >= 201703L
+#define RH_NODISCARD [[nodiscard]]
+#else
+#define RH_NODISCARD
+#endif
 
 namespace runhook {
 
@@ -32,7 +39,7 @@ private:
 };
 #endif
 
-class Status {
+class RH_NODISCARD Status {
 public:
     Status() = default;
     Status(rh_status code, std::string message) : code_(code), message_(std::move(message)) {}
@@ -63,7 +70,15 @@ Status call(Function function, Arguments &&...arguments) {
 
 namespace detail {
 
-// Lets a user's function return either a Status or nothing.
+inline Status as_status(Status status) {
+    return status;
+}
+
+inline Status as_status(rh_status code) {
+    return code == RH_OK ? Status() : Status(code, rh_status_name(code));
+}
+
+// Lets a user's function return a Status, an rh_status or nothing.
 template <typename Function, typename... Arguments>
 auto status_of(Function &function, Arguments &...arguments) ->
     typename std::enable_if<std::is_void<decltype(function(arguments...))>::value, Status>::type {
@@ -74,7 +89,17 @@ auto status_of(Function &function, Arguments &...arguments) ->
 template <typename Function, typename... Arguments>
 auto status_of(Function &function, Arguments &...arguments) ->
     typename std::enable_if<!std::is_void<decltype(function(arguments...))>::value, Status>::type {
-    return function(arguments...);
+    return as_status(function(arguments...));
+}
+
+template <typename Function>
+bool is_empty(const Function & /*function*/) {
+    return false;
+}
+
+template <typename Signature>
+bool is_empty(const std::function<Signature> &function) {
+    return !function;
 }
 
 #ifdef __cpp_exceptions
@@ -203,17 +228,19 @@ public:
     virtual Status end(rh_session * /*session*/) { return {}; }
 };
 
-// An optional function that returns a Status or nothing.
+// An optional function that returns a Status, an rh_status or nothing.
 template <typename... Arguments>
 class Callback {
 public:
     Callback() = default;
     template <typename Function,
               typename = typename std::enable_if<!std::is_same<Function, Callback>::value>::type>
-    Callback(Function function)
-        : function_([function](Arguments... arguments) mutable {
-              return detail::status_of(function, arguments...);
-          }) {}
+    Callback(Function function) {
+        if (!detail::is_empty(function))
+            function_ = [function](Arguments... arguments) mutable {
+                return detail::status_of(function, arguments...);
+            };
+    }
 
     Status operator()(Arguments... arguments) const {
         return function_ ? function_(arguments...) : Status();
@@ -306,6 +333,9 @@ public:
 
     // Also returns the failure of a Step that was left to its destructor.
     Status close() {
+        // From inside a hook the session would refuse, and stay open.
+        if (rh_session_is_busy(get()))
+            return call(rh_session_close, get());
         Status closing = call(rh_session_close, handle_.release());
         Status unseen;
         std::swap(unseen, unseen_);
@@ -366,12 +396,20 @@ private:
 
 // ---- Scope guards ----
 
-// A step that lasts until end() or the end of the scope. An exception aborts it. A failure that you
-// had no end() to learn of stops the session, and Session::close returns it.
+// A step that lasts until end() or the end of the scope. Test that it began before doing its work.
+// A failure that you had no end() to learn of stops the session, and Session::close returns it.
+//
+// An exception aborts it with RH_ABORTED, whatever was thrown. Before C++17, that is not noticed in
+// a step begun while another exception was unwinding. Session::step has neither limit.
 class Step {
 public:
     explicit Step(Session &session)
-        : session_(session), begun_(call(rh_step_begin, session.get())) {}
+        : session_(session), status_(call(rh_step_begin, session.get())) {}
+
+    // For a backend, with one run() in it. `args` is borrowed until the step ends.
+    Step(Session &session, const rh_run_args &args)
+        : session_(session), status_(call(rh_step_begin_with, session.get(), &args)) {}
+
     Step(const Step &) = delete;
     Step &operator=(const Step &) = delete;
 
@@ -379,10 +417,9 @@ public:
         rh_error error;
         if (over_)
             return;
-        if (detail::exceptions_in_flight() > exceptions_) {
+        if (status_.ok() && detail::exceptions_in_flight() > exceptions_) {
             rh_error_set(&error, RH_ABORTED, "an exception left the step");
-            if (begun_.ok())
-                rh_step_abort(session_, &error, nullptr);
+            rh_step_abort(session_, &error, nullptr);
             return;
         }
         detail::at_boundary(&error, [this] {
@@ -397,22 +434,34 @@ public:
         });
     }
 
-    // Whether the step began. If not, end() says why.
-    explicit operator bool() const noexcept { return begun_.ok(); }
+    // Whether the step is under way. If it did not begin, end() says why.
+    explicit operator bool() const noexcept { return status_.ok() && !over_; }
+
+    // A failure ends the step.
+    Status run(rh_tensor *results) {
+        Status status = status_.ok() ? call(rh_step_run, session_.get(), results) : status_;
+        if (!status.ok()) {
+            if (status_.ok())
+                rh_step_abort(session_, nullptr, nullptr); // in case the run was only refused
+            status_ = status;
+            over_ = true;
+        }
+        return status;
+    }
 
     Status end() {
         over_ = true;
-        return begun_.ok() ? call(rh_step_end, session_.get()) : begun_;
+        return status_.ok() ? call(rh_step_end, session_.get()) : status_;
     }
 
     Status abort(const rh_error *cause = nullptr) {
         over_ = true;
-        return begun_.ok() ? call(rh_step_abort, session_.get(), cause) : begun_;
+        return status_.ok() ? call(rh_step_abort, session_.get(), cause) : status_;
     }
 
 private:
     Session &session_;
-    Status begun_;
+    Status status_;
     int exceptions_ = detail::exceptions_in_flight();
     bool over_ = false;
 };
@@ -461,5 +510,7 @@ private:
 };
 
 } // namespace runhook
+
+#undef RH_NODISCARD
 
 #endif

@@ -41,6 +41,9 @@ RH_API rh_status rh_session_start(rh_session *session, rh_error *error);
  * backend it is an error and does nothing. */
 RH_API rh_status rh_session_close(rh_session *session, rh_error *error);
 
+/* Whether the caller is inside one of the session's hooks or its backend. */
+RH_API int32_t rh_session_is_busy(const rh_session *session);
+
 /* A thread that still uses the tracer while or after the session closes finds it idle. Its address
  * is not used again before 64 more sessions have closed. */
 RH_API rh_tracer *rh_session_tracer(rh_session *session);

@@ -13,21 +13,27 @@ function(add_adapter name host)
     list(APPEND objects $<TARGET_OBJECTS:${prefix}_protos>)
   endif()
 
-  # The public calls resolve to the shared core. From the static one come only helpers of base/ that
-  # the core does not export, and an adapter may use just those that keep no state.
-  add_library(${prefix} SHARED ${objects})
-  target_link_libraries(${prefix} PUBLIC runhook "$<BUILD_INTERFACE:${host}>"
-                                  PRIVATE $<BUILD_INTERFACE:runhook_static>)
-  runhook_set_exports(${prefix} ${CMAKE_CURRENT_SOURCE_DIR}/${name}/exports.map)
-  set_target_properties(${prefix} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH_USE_LINK_PATH ON
-                                             INSTALL_RPATH $ORIGIN)
-
   add_library(${prefix}_static STATIC ${objects})
   target_link_libraries(${prefix}_static PUBLIC runhook_static "$<BUILD_INTERFACE:${host}>")
   set_target_properties(${prefix}_static PROPERTIES OUTPUT_NAME ${prefix} EXPORT_NAME ${name}_static)
-
-  add_library(runhook::${name} ALIAS ${prefix})
   add_library(runhook::${name}_static ALIAS ${prefix}_static)
+
+  # A host that is a static library must be in the program once, and not in a shared adapter too.
+  get_target_property(host_type ${host} TYPE)
+  if(host_type STREQUAL "STATIC_LIBRARY")
+    add_library(${prefix} STATIC ${objects})
+    set_target_properties(${prefix} PROPERTIES OUTPUT_NAME ${prefix}_on_shared_core)
+  else()
+    add_library(${prefix} SHARED ${objects})
+    runhook_set_exports(${prefix} ${CMAKE_CURRENT_SOURCE_DIR}/${name}/exports.map)
+  endif()
+  # The public calls resolve to the shared core. From the static one come only helpers of base/ that
+  # the core does not export, and an adapter may use just those that keep no state.
+  target_link_libraries(${prefix} PUBLIC runhook "$<BUILD_INTERFACE:${host}>"
+                                  PRIVATE $<BUILD_INTERFACE:runhook_static>)
+  set_target_properties(${prefix} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH_USE_LINK_PATH ON
+                                             INSTALL_RPATH $ORIGIN)
+  add_library(runhook::${name} ALIAS ${prefix})
   set_property(GLOBAL APPEND PROPERTY runhook_adapters ${name})
 endfunction()
 

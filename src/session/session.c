@@ -78,10 +78,14 @@ rh_status rh_session_start(rh_session *session, rh_error *error) {
     return session->started ? RH_OK : rhi_dispatch_start(session, error ? error : &own);
 }
 
+int32_t rh_session_is_busy(const rh_session *session) {
+    return session && session->phase > RHI_IN_STEP;
+}
+
 rh_status rh_session_close(rh_session *session, rh_error *error) {
     if (!session)
         return RH_OK;
-    bool in_callback = session->phase > RHI_IN_STEP;
+    bool in_callback = rh_session_is_busy(session);
     if (rhi_is_inherited(session->process)) {
         /* A fork in the middle of a callback may have left anything half changed. */
         if (!in_callback)

@@ -32,7 +32,19 @@ def training():
     tf.group(tf.assign(step, tf.placeholder(tf.int64, [], name="new_step")), name="set_step")
     flag = tf.placeholder(tf.bool, [], name="flag")
     tf.group(tf.cond(flag, lambda: tf.group(tf.assign_add(step, 7)), tf.no_op), name="maybe_step")
+    _, taken = tf.raw_ops.Switch(data=tf.constant(1, tf.int64), pred=flag)
+    tf.group(tf.assign_add(step, taken), name="dead_step")
+    large = tf.get_variable("large", initializer=tf.zeros([100]))
+    tf.group(tf.assign_add(large, tf.ones([100])), name="grow")
+    notes = tf.get_variable("notes", initializer=[""])
+    tf.group(tf.scatter_update(notes, [0], tf.placeholder(tf.string, [1], name="note")), name="jot")
     tf.variables_initializer(tf.global_variables(), name="init")
+
+
+def misplaced():
+    tf.constant(7, tf.int64, name="global_step")
+    with tf.device("/device:GPU:9"):
+        tf.identity(tf.random.uniform([]), name="noisy")
 
 
 def write(name, build):
@@ -44,6 +56,7 @@ def write(name, build):
 folder = Path(sys.argv[1])
 folder.mkdir(exist_ok=True)
 write("stateless", stateless)
+write("misplaced", misplaced)
 write("resource", training)
 tf.disable_resource_variables()
 tf.disable_control_flow_v2()

@@ -92,11 +92,26 @@ static void test_a_chained_callback_sees_what_it_would_see_alone(void **state) {
     end_traced_step();
 }
 
+static void test_quantized_types_and_odd_names(void **state) {
+    rh_ggml_observer *observer;
+    OK(rh_ggml_observer_create(tracer, NULL, NULL, &observer, &why));
+    struct ggml_context *context = ggml_init((struct ggml_init_params){1 << 16, NULL, true});
+    struct ggml_tensor *x = ggml_set_name(ggml_new_tensor_1d(context, GGML_TYPE_F32, 32), "x");
+    struct ggml_tensor *node = ggml_set_name(ggml_cast(context, x, GGML_TYPE_Q8_0), "b#k=1#");
+    begin_traced_step();
+    assert_true(rh_ggml_eval_callback(node, true, observer) &&
+                rh_ggml_eval_callback(node, false, observer));
+    HAS(line_with(timeline_of(end_traced_step()), "\"b_k=1_\""), "\"type\":\"q8_0\"");
+    ggml_free(context);
+    rh_ggml_observer_destroy(observer);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_each_node_is_an_op_with_its_details),
         TEST(test_nothing_is_observed_outside_a_capture),
         TEST(test_a_chained_callback_sees_what_it_would_see_alone),
+        TEST(test_quantized_types_and_odd_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

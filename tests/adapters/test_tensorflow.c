@@ -187,7 +187,8 @@ static void test_the_step_is_exact_after_every_run(void **state) {
         assert_int_equal(rh_session_global_step(session), 50);
         for (uint8_t flag = 0; flag < 2; flag++) {
             OK(run(NULL, "maybe_step", &(rh_feed){"flag", {.data = &flag, .dtype = RH_BOOL}}));
-            assert_int_equal(rh_session_global_step(session), 50 + 7 * flag);
+            OK(run(NULL, "dead_step", &(rh_feed){"flag", {.data = &flag, .dtype = RH_BOOL}}));
+            assert_int_equal(rh_session_global_step(session), 50 + 8 * flag);
         }
     }
 }
@@ -288,6 +289,66 @@ static void test_a_capture_has_all_of_tensorflows_bytes_and_the_hosts_spans(void
     assert_true(start < number_in(line_with(timeline, "SessionRun"), "dur"));
 }
 
+static void test_a_graph_that_cannot_be_placed(void **state) {
+    load("misplaced");
+    OK(rh_session_start(session, &why));
+    assert_int_equal(rh_session_global_step(session), 0);
+    FAILS(run("noisy", NULL, NULL), RH_INVALID_ARGUMENT, "Cannot assign a device");
+    OK(close_session());
+}
+
+static void test_variables_share_no_memory_with_feeds_or_results(void **state) {
+    const char *graphs[] = {"resource", "reference"};
+    for (size_t i = 0; i < COUNT_OF(graphs); i++) {
+        load_and_initialize(graphs[i]);
+        char *text = memset(scratch(100), 'x', 100);
+        OK(run(NULL, "jot",
+               &(rh_feed){"note",
+                          {&(rh_bytes){text, 100}, RH_STRING, 1, (const int64_t[]){1}, NULL}}));
+        text[0] = 'y';
+        OK(run("notes", NULL, NULL));
+        assert_memory_equal(((const rh_bytes *)results[0].data)->data, "xx", 2);
+
+        rh_tensor before;
+        OK(rh_session_run_unhooked(
+            session,
+            &(rh_run_args){sizeof(rh_run_args), (const char *[]){"large"}, .fetch_count = 1},
+            &before, &why));
+        OK(run("large", "grow", NULL));
+        expect_floats(before, 0, 0);
+        expect_floats(results[0], 1, 1);
+    }
+    OK(run("large", NULL, &(rh_feed){"global_step", {.data = &(int64_t){999}, .dtype = RH_INT64}}));
+    assert_int_equal(rh_session_global_step(session), 0);
+}
+
+static void test_checkpoints_save_and_restore_real_variables(void **state) {
+    const char *graphs[] = {"resource", "reference"};
+    for (size_t i = 0; i < COUNT_OF(graphs); i++) {
+        rh_checkpoint_saver_options saver = {sizeof saver,     graphs[i],   2,
+                                             .max_to_keep = 2, .resume = 1, .writer = fake};
+        load_and_initialize(graphs[i]);
+        OK(rh_add_checkpoint_saver_hook(session, &saver, &why));
+        set_numbers(1);
+        for (int step = 1; step <= 4; step++)
+            OK(run("weights", "train", &VECTOR));
+        const float *trained = memcpy(scratch(8), results[0].data, 8);
+        assert_true(trained[0] < 1);
+
+        load(graphs[i]); /* with nothing initialized */
+        assert_string_equal(list_files(graphs[i], "ckpt"), "ckpt-3 ckpt-4");
+        OK(rh_add_checkpoint_saver_hook(session, &saver, &why));
+        OK(rh_session_start(session, &why));
+        assert_int_equal(rh_session_global_step(session), 4);
+        OK(run("weights", NULL, NULL));
+        expect_floats(results[0], trained[0], trained[1]);
+        FAILS(rh_session_restore(session, "nowhere/model", &why), RH_NOT_FOUND, "nowhere/model");
+    }
+    assert_int_equal(rh_fake_writer_count(fake, RH_RECORD_META_GRAPH, NULL), 4);
+    load("stateless");
+    FAILS(rh_session_save(session, "model", &why), RH_FAILED_PRECONDITION, "no variables");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_hooks_and_caller_feed_one_run),
@@ -300,6 +361,9 @@ int main(void) {
         TEST(test_end_of_input_is_a_clean_stop),
         TEST(test_options_reach_tensorflow),
         TEST(test_a_capture_has_all_of_tensorflows_bytes_and_the_hosts_spans),
+        TEST(test_a_graph_that_cannot_be_placed),
+        TEST(test_variables_share_no_memory_with_feeds_or_results),
+        TEST(test_checkpoints_save_and_restore_real_variables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

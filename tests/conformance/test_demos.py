@@ -1,12 +1,14 @@
 """The demos, from training to colours in a browser."""
 
 import os
+import random
 import re
 import subprocess
+import time
 from collections import defaultdict
 
 import pytest
-from tools.board import LOADERS, serve
+from tools.board import LOADERS, serve, wait_for
 from tools.browser import open_graphs
 from tools.library import BUILD
 from tools.perfetto import Timeline
@@ -15,11 +17,22 @@ DEMOS = ("mlp", "tensorflow", "ggml")
 CAPTURED_STEPS = (1, 501, 1001)
 
 
-def run_demo(name, logs, **environment):
-    command = [BUILD / "examples" / f"demo_{name}", logs]
+def run_demo(name, logs, *arguments, **environment):
+    command = [BUILD / "examples" / f"demo_{name}", logs, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
     assert done.returncode == 0, done.stderr
     return done.stdout + done.stderr
+
+
+def kill_at_a_random_moment(logs, rng):
+    """Some time after a checkpoint, and with luck in the middle of another."""
+    command = [BUILD / "examples" / "demo_mlp", logs, "--resume"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as demo:
+        assert any("saved step" in line for line in demo.stdout)
+        time.sleep(rng.uniform(0.1, 1.2))
+        demo.kill()
 
 
 def final_accuracy(output):
@@ -33,7 +46,11 @@ def logs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def outputs(logs):
-    return {name: run_demo(name, logs / name) for name in DEMOS}
+    rng = random.Random(1)
+    for _ in range(3):
+        kill_at_a_random_moment(logs / "killed", rng)
+    resumed = run_demo("mlp", logs / "killed", "--resume")
+    return {name: run_demo(name, logs / name) for name in DEMOS} | {"killed": resumed}
 
 
 @pytest.fixture(scope="module", params=LOADERS)
@@ -128,3 +145,28 @@ def test_the_browser_colours_the_costliest_scope_darkest(name, board):
             costs = {scope: cost(nodes) for scope, nodes in scopes.items()}
             assert colours[max(costs, key=costs.get)] == max(colours.values())
             assert min(colours.values()) < max(colours.values()) / 2
+
+
+def test_the_mlp_fills_every_dashboard(board):
+    def tags(plugin):
+        return wait_for(lambda: board.json(f"plugin/{plugin}/tags").get("mlp"), plugin)
+
+    board.wait_for_scalar("mlp", "test_accuracy", 1500)
+    assert {"loss", "global_step/sec", "examples/sec"} <= set(tags("scalars"))
+    assert "layer1/weights" in tags("histograms")
+    assert {"inputs", "layer1/features"} == set(tags("images"))
+    assert "model" in tags("text")
+
+
+def test_killed_and_resumed_it_shows_the_same_clean_curve(board, outputs):
+    assert int(re.search(r"resumed from step (\d+)", outputs["killed"])[1]) >= 3
+    for run in ("mlp", "killed"):
+        board.wait_for_scalar(run, "test_accuracy", 1500)
+    for tag in ("loss", "test_accuracy"):
+        assert board.scalars("killed", tag) == board.scalars("mlp", tag)
+    assert board.graph("killed").node
+
+
+def test_alternating_least_squares_converges(tmp_path):
+    errors = [float(error) for error in re.findall(r"error ([\d.]+)", run_demo("als", tmp_path))]
+    assert errors[0] > 0.2 and errors[-1] < 0.01

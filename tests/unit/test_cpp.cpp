@@ -1,6 +1,7 @@
 // The C++ layer. This is built as C++11, as C++20, and without exceptions.
 #include <runhook/runhook.hpp>
 
+#include "support/calculator.h"
 #include "support/harness.h"
 
 using runhook::Run;
@@ -16,7 +17,7 @@ public:
     Status after_create_session(rh_session *) override { return note("created"); }
     Status before_run(Run) override { return note("before"); }
     Status after_run(Run) override { return note("after"); }
-    void run_failed(Run, const rh_error &cause) override { note(cause.message); }
+    void run_failed(Run, const rh_error &cause) override { SUCCEEDS(note(cause.message)); }
     Status end(rh_session *) override { return note("end"); }
 
 private:
@@ -56,7 +57,8 @@ static void test_a_hook_from_lambdas(void **state) {
     SUCCEEDS(mine.open());
     SUCCEEDS(writer.open_fake());
     runhook::Callbacks hook;
-    hook.before_run = [](Run run) { run.add_fetch("loss"); };
+    hook.before_run = [](Run run) { return rh_run_add_fetch(run, "loss", nullptr); };
+    hook.end = std::function<void(rh_session *)>();
     hook.after_run = [&](Run run) -> Status {
         double loss = 0;
         Status status = run.result("loss", loss);
@@ -123,6 +125,45 @@ static void test_failures_to_open(void **state) {
     HAS(empty.add_hook(runhook::Callbacks()).message(), "session is NULL");
 }
 
+static void test_a_step_over_a_backend(void **state) {
+    runhook::Session mine;
+    SUCCEEDS(mine.open());
+    rh_backend vtable = calculator_vtable();
+    SUCCEEDS(runhook::call(rh_session_set_backend, mine, &vtable));
+    const char *fetch = "1+2";
+    rh_run_args args = RH_RUN_ARGS_INIT;
+    args.fetches = &fetch;
+    args.fetch_count = 1;
+    rh_tensor result;
+    { SUCCEEDS(runhook::Step(mine, args).run(&result)); }
+    assert_true(value_of(result) == 3);
+    { HAS(runhook::Step(mine, args).run(nullptr).message(), "results is NULL"); }
+    fetch = "nonsense";
+    { HAS(runhook::Step(mine, args).run(&result).message(), "no tensor"); }
+    SUCCEEDS(mine.close());
+}
+
+static void test_a_hook_cannot_close_its_session(void **state) {
+    runhook::Session mine;
+    SUCCEEDS(mine.open());
+    runhook::Callbacks hook;
+    hook.check_run = [&](Run) { return mine.close(); };
+    SUCCEEDS(mine.add_hook(hook));
+    HAS(mine.step([] {}).message(), "cannot re-enter");
+    assert_non_null(mine.get());
+}
+
+static void test_summary_scopes_end_with_theirs(void **state) {
+    {
+        runhook::SummaryScope writer(rh_summary_push_writer, fake);
+        runhook::SummaryScope scope(rh_summary_push_tag_scope, "outer");
+        SUCCEEDS(scope.status());
+        OK(rh_write_scalar(nullptr, "x", 1, 1, &why));
+    }
+    OK(rh_write_scalar(fake, "y", 1, 1, &why));
+    assert_string_equal(fake_tags(RH_RECORD_SCALAR), "outer/x y");
+}
+
 #ifdef __cpp_exceptions
 template <typename Function>
 static std::string thrown_by(Function function) {
@@ -141,7 +182,7 @@ static void test_an_exception_in_a_step_aborts_it(void **state) {
         runhook::Step step(mine);
         throw std::runtime_error("first");
     });
-    thrown += thrown_by([&] { mine.step([] { throw std::runtime_error("second"); }); });
+    thrown += thrown_by([&] { mine.step([] { throw std::runtime_error("second"); }).check(); });
     assert_string_equal(thrown.c_str(), "firstsecond");
     assert_string_equal(calls.c_str(),
                         "begin, created, before, an exception left the step, before, second, ");
@@ -173,6 +214,9 @@ int main() {
         TEST(test_a_failure_in_a_guards_destructor_is_not_lost),
         TEST(test_spans_end_with_their_scope),
         TEST(test_failures_to_open),
+        TEST(test_a_step_over_a_backend),
+        TEST(test_a_hook_cannot_close_its_session),
+        TEST(test_summary_scopes_end_with_theirs),
 #ifdef __cpp_exceptions
         TEST(test_an_exception_in_a_step_aborts_it),
         TEST(test_no_exception_leaves_a_hook),

@@ -41,20 +41,75 @@ static rh_status whole_run(const char *logs, rh_writer **writer) {
     return close_session();
 }
 
-static void test_each_allocation_fails_in_turn(void **state) {
+static rh_status save_nothing_much(void *user, const char *path, int64_t step, rh_error *failure) {
+    write_file(path, "weights");
+    return RH_OK;
+}
+
+static rh_status write_every_kind(void) {
+    rh_tensor values = {(const float[]){0, 1, 2, 3}, RH_FLOAT32, 2, (const int64_t[]){2, 2},
+                        (const int64_t[]){1, 2}};
+    RHI_TRY(rh_write_histogram(NULL, "h", &values, NULL, 1, &why));
+    RHI_TRY(rh_write_image(NULL, "i", &values, NULL, 1, &why));
+    RHI_TRY(rh_write_audio(NULL, "a", &values,
+                           &(rh_audio_options){sizeof(rh_audio_options), .sample_rate = 8}, 1,
+                           &why));
+    RHI_TRY(rh_write_text(NULL, "t", "\xff", 1, &why));
+    RHI_TRY(rh_write_tensor(NULL, "v", &values, NULL, 1, &why));
+    RHI_TRY(rh_write_summary(NULL, "\x0a\x03\x0a\x01s", 5, 1, &why));
+    RHI_TRY(rh_trace_on(tracer, &why));
+    record_spans();
+    return rh_trace_export(tracer, NULL, "trace", NULL, 1, &why);
+}
+
+static rh_status add_every_hook(const char *logs) {
+    RHI_TRY(ADD_HOOK(step_counter, 1, .output_dir = logs));
+    RHI_TRY(ADD_HOOK(examples_per_second, 8, 1, .output_dir = logs));
+    RHI_TRY(ADD_HOOK(summary_saver, NAMES("loss"), .save_steps = 1, .output_dir = logs));
+    RHI_TRY(ADD_HOOK(logging_tensor, NAMES("loss"), .every_steps = 1, .at_end = 1));
+    RHI_TRY(
+        ADD_HOOK(logging_metric, NAMES("loss"), .at_end = 1, .path = format("%s/metrics", logs)));
+    RHI_TRY(ADD_HOOK(metadata_capture, logs, .step = 1));
+    RHI_TRY(ADD_HOOK(stop_at_step, .num_steps = 2));
+    RHI_TRY(ADD_HOOK(nan_tensor, .stop_only = 1));
+    RHI_TRY(ADD_HOOK(final_ops, (const char *[]){"loss"}, .fetch_count = 1));
+    RHI_TRY(ADD_HOOK(sweep, 2, 2, .indices = "loss"));
+    return ADD_HOOK(checkpoint_saver, logs, 1, .max_to_keep = 1, .save = save_nothing_much);
+}
+
+static rh_status hooks_and_summaries(const char *logs, rh_writer **writer) {
+    RHI_TRY(rh_session_create(NULL, &session, &why));
+    tracer = rh_session_tracer(session);
+    RHI_TRY(add_every_hook(logs));
+    RHI_TRY(rh_fake_writer_create(writer, &why));
+    RHI_TRY(rh_summary_push_writer(*writer, &why));
+    rh_status status = write_every_kind();
+    OK(rh_summary_pop(NULL));
+    RHI_TRY(status);
+    while (!rh_should_stop(session)) {
+        RHI_TRY(rh_step_begin(session, &why));
+        RHI_TRY(rh_step_publish_scalar(session, "loss", 1, &why));
+        RHI_TRY(rh_step_end(session, &why));
+    }
+    return close_session();
+}
+
+/* A run that reports no failure has left the files that start with `prefix`. */
+static void fail_each_allocation(rh_status (*run)(const char *, rh_writer **), const char *prefix,
+                                 const char *files) {
     OK(close_session());
     long failing = 0;
     for (bool reached = true; reached;) {
         const char *logs = format("%ld", ++failing);
         rh_writer *writer = NULL;
         faults = (fault_plan){.count_allocations = true, .failing_allocation = failing};
-        rh_status status = whole_run(logs, &writer);
+        rh_status status = run(logs, &writer);
         reached = faults.allocations >= failing;
         faults.count_allocations = false;
         if (status != RH_OK)
             FAILS(status, RH_RESOURCE_EXHAUSTED, "out of memory");
         else
-            assert_string_equal(list_files(logs, "timeline"), "timeline-1.json timeline-2.json");
+            HAS(list_files(logs, prefix), files);
         close_session();
         OK(rh_writer_close(writer, &why));
         assert_int_equal(backend.live_replies, 0);
@@ -62,9 +117,18 @@ static void test_each_allocation_fails_in_turn(void **state) {
     assert_true(failing > 100);
 }
 
+static void test_a_profiled_run(void **state) {
+    fail_each_allocation(whole_run, "timeline", "timeline-1.json timeline-2.json");
+}
+
+static void test_all_hooks_and_summaries(void **state) {
+    fail_each_allocation(hooks_and_summaries, "ckpt", "ckpt-2");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(test_each_allocation_fails_in_turn),
+        TEST(test_a_profiled_run),
+        TEST(test_all_hooks_and_summaries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,9 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define ADD(...)                                                                                   \
-    rh_add_profiler_hook(session,                                                                  \
-                         &(rh_profiler_options){sizeof(rh_profiler_options), __VA_ARGS__}, &why)
+#define ADD(...) ADD_HOOK(profiler, __VA_ARGS__)
 
 static const char *timelines(void) {
     return list_files("logs", "timeline");

@@ -68,7 +68,8 @@ static known_tensor *look_up(rh_ggml_observer *self, const struct ggml_tensor *t
         char name[GGML_MAX_NAME];
     } identity = {.address = tensor};
     size_t length = strnlen(tensor->name, GGML_MAX_NAME - 1);
-    memcpy(identity.name, tensor->name, length);
+    for (size_t i = 0; i < length; i++) /* a span's name takes "#" for the start of arguments */
+        identity.name[i] = (char)(tensor->name[i] == '#' ? '_' : tensor->name[i]);
     if (!RHI_RESERVE(&self->tensors, self->tensors.count + 1))
         return NULL;
     uint32_t id = rhi_intern(&self->identities, &identity, sizeof(void *) + length);
@@ -159,6 +160,16 @@ static void describe(rh_ggml_observer *self, const struct ggml_tensor *node) {
     rh_span_describe(self->tracer, self->span, &details);
 }
 
+/* A quantized type has no dtype, so it goes in an argument. */
+static const char *span_name_of(rh_ggml_observer *self, const struct ggml_tensor *node) {
+    const char *name = name_of(self, node);
+    if (dtype_of(node->type))
+        return name;
+    self->scratch.size = 0;
+    rhi_buffer_printf(&self->scratch, "%s#type=%s#", name, ggml_type_name(node->type));
+    return self->scratch.failed ? name : rhi_buffer_string(&self->scratch);
+}
+
 /* ---- The callback. ggml asks just before it computes a node, and calls again just after. ---- */
 
 bool rh_ggml_eval_callback(struct ggml_tensor *node, bool ask, void *observer) {
@@ -171,7 +182,7 @@ bool rh_ggml_eval_callback(struct ggml_tensor *node, bool ask, void *observer) {
         if (!rh_tracer_is_capturing(self->tracer))
             return self->chained_wants;
         forget_earlier_captures(self);
-        self->span = rh_span_begin(self->tracer, name_of(self, node), ggml_op_desc(node));
+        self->span = rh_span_begin(self->tracer, span_name_of(self, node), ggml_op_desc(node));
         return self->span || self->chained_wants;
     }
     if (self->span) {

@@ -99,13 +99,13 @@ static bool read_step(const rh_tensor *value, int64_t *step) {
     return true;
 }
 
-static rh_status take_results(backend *self, const rh_run_args *args, run_storage *storage,
-                              rh_tensor *results, rh_error *error) {
+static rh_status take_results(backend *self, const rhi_tf_plan *plan, const rh_run_args *args,
+                              run_storage *storage, rh_tensor *results, rh_error *error) {
     for (size_t i = 0; i < args->fetch_count; i++) {
         RHI_TRY(rhi_tf_view_of_tensor(storage->outputs[i], &storage->arena, &results[i], error));
         /* TensorFlow may pass a feed straight through. And a small result is cheaper to copy than
          * to keep. */
-        if (TF_TensorByteSize(storage->outputs[i]) > SMALL_RESULT &&
+        if (TF_TensorByteSize(storage->outputs[i]) > SMALL_RESULT && !plan->has_references &&
             !rhi_tf_inputs_hold(&self->inputs, results[i].data))
             continue;
         if (!rhi_tensor_copy(&results[i], &storage->arena, &results[i]))
@@ -131,6 +131,8 @@ static rh_status run_plan(backend *self, const rhi_tf_plan *plan, const rh_run_a
     storage->outputs = rhi_arena_alloc(&storage->arena, output_count * sizeof(void *));
     if (!storage->outputs)
         return RHI_NO_MEMORY(error);
+    /* TensorFlow leaves them alone if it fails early. */
+    memset(storage->outputs, 0, output_count * sizeof(void *));
     TF_Buffer options = {self->options.data, self->options.size, NULL};
     storage->run_metadata = options.length ? TF_NewBuffer() : NULL;
     storage->output_count = output_count;
@@ -139,7 +141,7 @@ static rh_status run_plan(backend *self, const rhi_tf_plan *plan, const rh_run_a
                   storage->outputs, (int)output_count, plan->targets, (int)args->target_count,
                   storage->run_metadata, self->tf.status);
     RHI_TRY(rhi_tf_result(&self->tf, error));
-    return take_results(self, args, storage, results, error);
+    return take_results(self, plan, args, storage, results, error);
 }
 
 static rh_status run(void *user, const rh_run_args *args, rh_reply *reply, rh_error *error) {
@@ -264,7 +266,9 @@ rh_status rh_tensorflow_attach(rh_session *session, TF_Session *tf_session, TF_G
     RHI_REQUIRE(graph, error);
     const char *name = rh_session_global_step_name(session);
     TF_Output step;
-    bool has_step = strcmp(name, "global_step") != 0 || TF_GraphOperationByName(graph, name);
+    /* In a frozen graph, "global_step" is a constant. */
+    TF_Operation *usual = TF_GraphOperationByName(graph, name);
+    bool has_step = strcmp(name, "global_step") != 0 || (usual && rhi_tf_is_variable(usual));
     if (has_step)
         RHI_TRY(rhi_context(rhi_tf_find(&(rhi_tf_graph){graph, NULL}, name, false, &step, error),
                             error, "global_step_name"));

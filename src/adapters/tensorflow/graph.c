@@ -75,6 +75,15 @@ TF_Operation *rhi_tf_ops_at(const rhi_tf_ops *ops, size_t index) {
     return op;
 }
 
+bool rhi_tf_ops_have_type(const rhi_tf_ops *ops, const char *type) {
+    TF_Operation *op;
+    for (size_t i = 0; (op = rhi_tf_ops_at(ops, i)) != NULL; i++) {
+        if (rhi_tf_is_op(op, type))
+            return true;
+    }
+    return false;
+}
+
 rh_status rhi_tf_ops_free(rhi_tf_ops *ops, rh_error *error) {
     rhi_interner_free(&ops->addresses);
     return ops->failed ? RHI_NO_MEMORY(error) : RH_OK;
@@ -130,12 +139,13 @@ static bool type_starts_with_any(TF_Operation *op, const char *const *prefixes, 
     return false;
 }
 
-static bool may_keep_input(const rhi_tf_graph *tf, TF_Operation *op) {
+static bool may_keep_input(const rhi_tf_graph *tf, TF_Operation *op, bool is_string) {
     static const char *const only_read[] = {
         "Assert",        "AssignAdd",      "AssignSub",       "Random",
         "ResourceApply", "ResourceGather", "ResourceScatter", "ResourceSparseApply"};
+    /* Copying a borrowed string, as a scatter does, copies only the pointer. */
     if (type_starts_with_any(op, only_read, RHI_COUNT_OF(only_read)))
-        return false;
+        return is_string;
     /* The old queues and tables are reached by reference, and their ops are not marked stateful. */
     for (int i = 0; i < TF_OperationNumInputs(op); i++) {
         if ((int)TF_OperationInputType((TF_Input){op, i}) == TF_STRING + REFERENCE_OFFSET)
@@ -163,7 +173,7 @@ rh_status rhi_tf_may_keep(const rhi_tf_graph *tf, const rhi_tf_ops *run, TF_Outp
     *kept = false;
     TF_Operation *op;
     for (size_t next = 0; !*kept && (op = rhi_tf_ops_at(&reached, next)) != NULL; next++) {
-        *kept = may_keep_input(tf, op);
+        *kept = may_keep_input(tf, op, rhi_tf_value_type(feed) == TF_STRING);
         for (int i = 0; i < TF_OperationNumOutputs(op); i++)
             add_consumers(&reached, run, (TF_Output){op, i});
     }
@@ -174,8 +184,7 @@ rh_status rhi_tf_may_keep(const rhi_tf_graph *tf, const rhi_tf_ops *run, TF_Outp
 
 /* Whether the op hands the variable itself on, or leaves none to read. */
 static bool hides_writes(TF_Operation *op) {
-    static const char *const types[] = {"DestroyResourceOp", "Enter",     "RefEnter",
-                                        "RefIdentity",       "RefSwitch", "Switch"};
+    static const char *const types[] = {"DestroyResourceOp", "RefEnter", "RefIdentity"};
     for (int i = 0; i < TF_OperationNumOutputs(op); i++) {
         if (TF_OperationOutputType((TF_Output){op, i}) == TF_RESOURCE)
             return true;
@@ -219,12 +228,15 @@ rh_status rhi_tf_read_after(const rhi_tf_graph *tf, const rhi_tf_ops *run, TF_Op
     /* The name tells one such node from another, so none is added twice. */
     rhi_buffer name = {0};
     rhi_buffer_printf(&name, "runhook/%s/read", TF_OperationName(variable));
+    /* Waiting for an op in a branch that is not taken would fail the run. */
+    bool has_branches =
+        rhi_tf_ops_have_type(run, "Switch") || rhi_tf_ops_have_type(run, "RefSwitch");
     *is_ordered = true;
     TF_Operation *op;
     for (size_t i = 0; (op = rhi_tf_ops_at(&users, i)) != NULL; i++) {
         if (!may_write(op))
             continue;
-        if (hides_writes(op)) {
+        if (has_branches || hides_writes(op)) {
             *is_ordered = false;
             continue;
         }

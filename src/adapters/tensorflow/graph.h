@@ -36,6 +36,8 @@ typedef struct rhi_tf_ops {
 void rhi_tf_ops_add(rhi_tf_ops *ops, TF_Operation *op);
 bool rhi_tf_ops_has(const rhi_tf_ops *ops, TF_Operation *op);
 
+bool rhi_tf_ops_have_type(const rhi_tf_ops *ops, const char *type);
+
 /* NULL past the last. */
 TF_Operation *rhi_tf_ops_at(const rhi_tf_ops *ops, size_t index);
 
@@ -53,7 +55,7 @@ rh_status rhi_tf_may_keep(const rhi_tf_graph *tf, const rhi_tf_ops *run, TF_Outp
                           rh_error *error);
 
 /* Finds or adds a node that reads the variable after the run's own writes to it. `is_ordered` is
- * false if some of those cannot be waited for, as inside a TensorFlow 1 loop or branch. */
+ * false if some of those cannot be waited for, as in a run with TensorFlow 1 loops or branches. */
 rh_status rhi_tf_read_after(const rhi_tf_graph *tf, const rhi_tf_ops *run, TF_Operation *variable,
                             TF_Output *value, bool *is_ordered, rh_error *error);
 

@@ -57,7 +57,7 @@ static rh_status fill_plan(const rhi_tf_graph *tf, const rh_run_args *args, TF_O
         TF_DataType dtype = rhi_tf_value_type(*fetch);
         if (!rhi_dtype_from_tensorflow((int32_t)dtype))
             return RHI_FAIL(error, RH_UNIMPLEMENTED,
-                            "fetch '%s' has TensorFlow's dtype %d, which holds no plain values",
+                            "fetch '%s' has TensorFlow's dtype %d, which rh_tensor lacks",
                             args->fetches[i], (int)dtype);
         fetches_strings |= dtype == TF_STRING;
     }
@@ -68,7 +68,9 @@ static rh_status fill_plan(const rhi_tf_graph *tf, const rh_run_args *args, TF_O
         plan->rules[i].may_borrow =
             !kept && !(plan->rules[i].dtype == TF_STRING && fetches_strings);
     }
-    if (!step)
+    plan->has_references =
+        rhi_tf_ops_have_type(run, "VariableV2") || rhi_tf_ops_have_type(run, "Variable");
+    if (!step || rhi_tf_is_among((TF_Output){step, 0}, plan->feeds, args->feed_count))
         return RH_OK;
     return rhi_tf_read_after(tf, run, step, &plan->fetches[args->fetch_count], &plan->reads_step,
                              error);

@@ -22,6 +22,8 @@ typedef struct rhi_tf_plan {
      * own for that would cost as much again as a small graph's. */
     TF_Output *fetches;
     bool reads_step;
+    /* A result may then be a variable's own memory, which later runs change in place. */
+    bool has_references;
 } rhi_tf_plan;
 
 /* Zeroed, it is empty. */

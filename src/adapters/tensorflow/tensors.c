@@ -22,6 +22,11 @@ static bool fits(const rh_tensor *value, const rhi_tf_feed_rule *rule) {
 static rh_status check_feed(const rh_feed *feed, const rhi_tf_feed_rule *rule, rh_error *error) {
     if (fits(&feed->value, rule))
         return RH_OK;
+    const rhi_dtype_info *dtype = rhi_dtype_from_tensorflow((int32_t)rule->dtype);
+    if (!dtype)
+        return RHI_FAIL(error, RH_UNIMPLEMENTED,
+                        "feed '%s' has TensorFlow's dtype %d, which rh_tensor lacks", feed->name,
+                        (int)rule->dtype);
     rhi_buffer shape = {0};
     for (int axis = 0; axis < rule->rank; axis++) {
         rhi_buffer_puts(&shape, axis ? "," : "");
@@ -30,11 +35,9 @@ static rh_status check_feed(const rh_feed *feed, const rhi_tf_feed_rule *rule, r
         else
             rhi_append_int(&shape, rule->shape[axis]);
     }
-    const rhi_dtype_info *dtype = rhi_dtype_from_tensorflow((int32_t)rule->dtype);
-    rh_status status =
-        RHI_INVALID(error, "feed '%s' is %s, but the graph wants %s[%s]", feed->name,
-                    rhi_tensor_describe(&feed->value).text, dtype ? dtype->name : "a handle ",
-                    rule->rank < 0 ? "..." : rhi_buffer_string(&shape));
+    rh_status status = RHI_INVALID(error, "feed '%s' is %s, but the graph wants %s[%s]", feed->name,
+                                   rhi_tensor_describe(&feed->value).text, dtype->name,
+                                   rule->rank < 0 ? "..." : rhi_buffer_string(&shape));
     rhi_buffer_free(&shape);
     return status;
 }

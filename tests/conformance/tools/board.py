@@ -43,7 +43,8 @@ class Board:
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def get(self, path: str, **parameters: str) -> bytes:
-        url = f"{self.url}data/{path}?{urllib.parse.urlencode(parameters)}"
+        query = urllib.parse.urlencode(parameters)
+        url = f"{self.url}data/{path}{'?' if query else ''}{query}"
         with self._opener.open(url, timeout=60) as reply:
             return bytes(reply.read())
 

@@ -49,7 +49,32 @@ backend = struct("size:size user:ptr destroy:ptr run:run")
 writer_options = struct("size:size max_queue:i64")
 span_times = struct("size:size start:i64 end:i64 device:str stream:i64 device_ns:i64 host_ns:i64")
 op_output = struct("dtype:i32 rank:i32 shape:ptr bytes:i64 allocator:str")
-op_details = struct("size:size device:str inputs:ptr inputs_n:size outputs:ptr outputs_n:size")
+op_details = struct(
+    "size:size device:str inputs:ptr inputs_n:size outputs:ptr outputs_n:size flops:i64"
+)
+
+
+_tensor = struct("data:ptr dtype:i32 rank:i32 shape:ptr strides:ptr")
+
+
+def tensor(array: Any) -> Any:
+    """A view of a NumPy array, with its strides."""
+    code = (
+        4
+        if array.dtype.name == "bfloat16"
+        else {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}[array.dtype.kind]
+    )
+    shape = (c.c_int64 * array.ndim)(*array.shape)
+    strides = (c.c_int64 * array.ndim)(*(stride // array.itemsize for stride in array.strides))
+    view = _tensor(
+        data=array.ctypes.data,
+        dtype=code | 8 * array.itemsize << 8,
+        rank=array.ndim,
+        shape=c.addressof(shape),
+        strides=c.addressof(strides),
+    )
+    view.keeps = (array, shape, strides)
+    return view
 
 
 class Error(Exception):
@@ -131,22 +156,25 @@ class Loop:
         call("rh_session_set_backend", self.session, backend(run=self._run))
         call("rh_session_run", self.session, None, None)
 
-    def op(self, name: Text, length: int, inputs: Sequence[Text] = (), size: int = 0) -> None:
+    def op(
+        self, name: Text, length: int, inputs: Sequence[Text] = (), size: int = 0, flops: int = 0
+    ) -> None:
         span = invoke("rh_span_begin", self.tracer, name, "Work")
         self.now += length
         invoke("rh_span_end", self.tracer, span)
-        self.describe(span, inputs, size)
+        self.describe(span, inputs, size, flops)
 
     def add_op(self, name: str, start: int, end: int, **times: Any) -> int:
         given = span_times(start=start, end=end, **times)
         return int(invoke("rh_span_add", self.tracer, name, "Work", given))
 
-    def describe(self, span: int, inputs: Sequence[Text], size: int) -> None:
+    def describe(self, span: int, inputs: Sequence[Text], size: int, flops: int = 0) -> None:
         names, output = strings(inputs), op_output(bytes=size)
         details = op_details(
             inputs=c.addressof(names),
             inputs_n=len(inputs),
             outputs=c.addressof(output),
             outputs_n=1,
+            flops=flops,
         )
         invoke("rh_span_describe", self.tracer, span, details)

@@ -5,6 +5,8 @@
 
 #include <runhook/runhook.h>
 
+RH_BEGIN_DECLS
+
 typedef struct calculator {
     int64_t step, stride;
     double value;
@@ -31,5 +33,7 @@ void train(int runs);
 
 rh_tensor scalar(double value);
 double value_of(rh_tensor tensor);
+
+RH_END_DECLS
 
 #endif

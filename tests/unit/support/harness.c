@@ -145,6 +145,12 @@ void run_steps(int count) {
     }
 }
 
+rh_status step_publishing(const char *name, double value) {
+    OK(rh_step_begin(session, &why));
+    OK(rh_step_publish_scalar(session, name, value, &why));
+    return rh_step_end(session, &why);
+}
+
 static const char *join_records(int32_t kind, const char *tag, bool steps) {
     const char *text = "";
     const rh_record *record;

@@ -66,6 +66,16 @@ rh_status close_session(void);
 /* Empty steps of a plain loop. */
 void run_steps(int count);
 
+/* One step that publishes a number. */
+rh_status step_publishing(const char *name, double value);
+
+/* Adds a built-in hook with these options, as in ADD_HOOK(stop_at_step, .num_steps = 1). */
+#define ADD_HOOK(name, ...)                                                                        \
+    rh_add_##name##_hook(session,                                                                  \
+                         &(rh_##name##_options){sizeof(rh_##name##_options), __VA_ARGS__}, &why)
+#define NAMES(...)                                                                                 \
+    .names = (const char *[]){__VA_ARGS__}, .name_count = COUNT_OF(((const char *[]){__VA_ARGS__}))
+
 /* The tags or the steps of the fake's records, joined by spaces. */
 const char *fake_tags(int32_t kind);
 const char *fake_steps(int32_t kind, const char *tag);

@@ -1,0 +1,5 @@
+if(RUNHOOK_TENSORFLOW)
+  add_executable(hooked_run hooked_run.c)
+  runhook_set_warnings(hooked_run)
+  target_link_libraries(hooked_run PRIVATE example_common example_tensorflow runhook::tensorflow)
+endif()
