@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { ROWS = 60, COLUMNS = 40, RANK = 4, PER_STEP = 10, SWEEPS = 6 };
+enum { ROWS = 60, COLUMNS = 40, RANK = 4, PER_STEP = 10, SWEEPS = 4 };
 
 static double matrix[ROWS][COLUMNS];
 
@@ -45,28 +45,30 @@ static void prepare(int32_t is_row) {
     next_index = 0;
     for (int at = 0; at < RANK * RANK; at++) {
         double *entry = &gram[at / RANK][at % RANK];
-        *entry = at / RANK == at % RANK ? 0.01 : 0;
+        *entry = at / RANK == at % RANK ? 1e-9 : 0;
         for (int32_t i = 0; i < fixed->count; i++)
             *entry += fixed->factors[i][at / RANK] * fixed->factors[i][at % RANK];
     }
 }
 
-/* The normal equations, by Gauss and Seidel's iteration. */
+/* The normal equations, by Gauss and Jordan's elimination. */
 static void solve(int32_t index) {
-    double wanted[RANK] = {0};
-    for (int32_t i = 0; i < fixed->count; i++) {
-        for (int k = 0; k < RANK; k++)
-            wanted[k] +=
+    double system[RANK][RANK + 1] = {{0}};
+    for (int k = 0; k < RANK; k++) {
+        memcpy(system[k], gram[k], sizeof gram[k]);
+        for (int32_t i = 0; i < fixed->count; i++)
+            system[k][RANK] +=
                 fixed->factors[i][k] * (solving == &rows ? matrix[index][i] : matrix[i][index]);
     }
-    double *x = solving->factors[index];
-    for (int turn = 0; turn < 200 * RANK; turn++) {
-        int k = turn % RANK;
-        double missing = wanted[k];
-        for (int other = 0; other < RANK; other++)
-            missing -= gram[k][other] * x[other];
-        x[k] += missing / gram[k][k];
+    for (int pivot = 0; pivot < RANK; pivot++) {
+        for (int k = 0; k < RANK; k++) {
+            double multiple = k == pivot ? 0 : system[k][pivot] / system[pivot][pivot];
+            for (int column = 0; column <= RANK; column++)
+                system[k][column] -= multiple * system[pivot][column];
+        }
     }
+    for (int k = 0; k < RANK; k++)
+        solving->factors[index][k] = system[k][RANK] / system[k][k];
 }
 
 static rh_status on_event(void *user, int32_t event, int32_t is_row, int64_t sweeps_done,

@@ -14,6 +14,7 @@ def median_ms(works, rounds):
     times = [[] for _ in works]
     for step in range(rounds):
         for work, kept in zip(works, times, strict=True):
+            time.sleep(0.15)  # or the threads that the last work left running would be timed too
             start = time.perf_counter()
             work(step)
             kept.append(1000 * (time.perf_counter() - start))
@@ -29,7 +30,7 @@ with open_writer(folder / "ours") as ours, SummaryWriter(folder / "theirs") as t
             lambda step: theirs.add_histogram("h", values, step),
             lambda step: call("rh_write_histogram", ours, "h", view, None, step),
         ],
-        rounds=101,
+        rounds=31,
     )
 print(f"{'histogram of a million floats, tensorboardX':52} {peer:10.2f} ms")
 print(f"{'histogram of a million floats':52} {mine:10.2f} ms  {mine / peer:5.3f} x tensorboardX")

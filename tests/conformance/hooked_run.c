@@ -56,8 +56,8 @@ int main(int argc, char **argv) {
     check(rh_add_profiler_hook(session, &profiler, &why));
 
     rh_feed start = {"start", {.data = &number[START], .dtype = RH_INT64}};
-    rh_run_args initialize = {sizeof initialize,        NULL, 0,   &start, 1,
-                              (const char *[]){"init"}, 1,    NULL};
+    rh_run_args initialize = {sizeof initialize,          NULL, 0,   &start, 1,
+                              (const char *[]){"set_up"}, 1,    NULL};
     if (number[START] >= 0)
         check(rh_session_run_unhooked(session, &initialize, NULL, &why));
     rh_run_args train = {sizeof train, .targets = (const char *[]){"train"}, .target_count = 1};

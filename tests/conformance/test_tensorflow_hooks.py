@@ -17,6 +17,7 @@ from tools.library import BUILD, Loop, call, struct
 def build():
     start = tf.placeholder(tf.int64, [], name="start")
     step = tf.train.get_or_create_global_step()
+    training_util._get_or_create_global_step_read()
     weights = tf.get_variable("weights", initializer=[1.0, -2.0, 3.0, 0.5])
     outputs = weights * [0.5, 1.0, 1.5, 2.0]
     loss = tf.reduce_sum((outputs - 1) ** 2, name="loss")
@@ -26,7 +27,7 @@ def build():
         # With this, the step that TensorFlow's hooks fetch is not subject to a race.
         tf.group(training_util._increment_global_step(1), name="train")
     with tf.control_dependencies([tf.global_variables_initializer()]):
-        tf.group(step.assign(start), name="init")
+        tf.group(tf.assign(step, start), name="set_up")
 
 
 class SaverHookFromTheFirstRun(tf.train.CheckpointSaverHook):
@@ -60,7 +61,7 @@ def run_theirs(logs, plan, monkeypatch, saver_hook=SaverHookFromTheFirstRun):
             tf.train.ProfilerHook(plan["profiler"], output_dir=str(logs)),
         ]
         scaffold = tf.train.Scaffold(
-            graph.get_operation_by_name("init"), {"start:0": plan["start"]}, saver=saver
+            graph.get_operation_by_name("set_up"), {"start:0": plan["start"]}, saver=saver
         )
         with tf.train.SingularMonitoredSession(hooks, scaffold) as session:
             while not session.should_stop():

@@ -53,22 +53,30 @@ static void test_histogram_of_nan_inf_nothing_and_one_value(void **state) {
                         "[3,3]:0 [3,3]:2 ");
 }
 
-static void test_histograms_of_random_strided_values_match_a_plain_count(void **state) {
-    enum { COUNT = 3001, BUCKETS = 30 };
+static void check_random_histogram(int64_t stride, uint32_t buckets) {
+    enum { COUNT = 3001, TOP = 300 };
     float *values = scratch(sizeof(float[2 * COUNT]));
+    double *expected = scratch(buckets * sizeof *expected);
+    uint32_t width = TOP / buckets;
+    for (int64_t i = 0; i < COUNT; i++) {
+        uint32_t value = i == 7                 ? 0
+                         : i == COUNT - 1       ? TOP
+                         : i > 1000 && i < 2000 ? 5
+                                                : random_below(TOP + 10);
+        values[i * stride] = value > TOP ? (value % 2 ? NAN : -INFINITY) : (float)value;
+        expected[value >= TOP ? buckets - 1 : value / width] += value <= TOP;
+    }
+    buckets_of(&(rh_tensor){values, RH_FLOAT32, 1, (const int64_t[]){COUNT}, &stride}, buckets);
+    const double *rows = last(RH_RECORD_HISTOGRAM)->tensor->data;
+    for (size_t i = 0; i < buckets; i++)
+        assert_true(rows[3 * i] == (double)(width * i) && rows[3 * i + 2] == expected[i]);
+}
+
+static void test_histograms_match_a_plain_count_on_every_path(void **state) {
     for (int64_t stride = 1; stride <= 2; stride++) {
-        double expected[BUCKETS] = {0};
-        for (int64_t i = 0; i < COUNT; i++) {
-            uint32_t value = i == 7 ? 0 : i == COUNT - 1 ? 300 : random_below(310);
-            values[i * stride] = value > 300 ? (value % 2 ? NAN : -INFINITY) : (float)value;
-            expected[value >= 300 ? BUCKETS - 1 : value / 10] += value <= 300;
-        }
-        OK(rh_write_histogram(
-            fake, "h", &(rh_tensor){values, RH_FLOAT32, 1, (const int64_t[]){COUNT}, &stride}, NULL,
-            1, &why));
-        const double *rows = last(RH_RECORD_HISTOGRAM)->tensor->data;
-        for (size_t i = 0; i < BUCKETS; i++)
-            assert_true(rows[3 * i] == 10 * (double)i && rows[3 * i + 2] == expected[i]);
+        check_random_histogram(stride, 30);
+        check_random_histogram(stride, 150);
+        check_random_histogram(stride, 300);
     }
 }
 
@@ -226,7 +234,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_histogram_buckets),
         TEST(test_histogram_of_nan_inf_nothing_and_one_value),
-        TEST(test_histograms_of_random_strided_values_match_a_plain_count),
+        TEST(test_histograms_match_a_plain_count_on_every_path),
         TEST(test_image_scaling_and_bad_pixels),
         TEST(test_image_counts_and_shapes),
         TEST(test_audio),
