@@ -2,7 +2,8 @@
 
 function(runhook_set_warnings target)
   target_compile_options(${target} PRIVATE
-    -Wall -Wextra -pedantic -Wshadow -Wconversion -Wcast-qual -Wformat=2 -Wundef -Wvla
+    -Wall -Wextra -pedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla
+    $<$<C_COMPILER_ID:GNU>:-Wcast-qual> # clang also blames us for protobuf-c's macros
     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
     $<$<BOOL:${RUNHOOK_WERROR}>:-Werror>)
   set_target_properties(${target} PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF

@@ -33,6 +33,14 @@ void random_weights(float *weights, size_t inputs, size_t outputs, uint64_t seed
         weights[i] = limit * (2 * random_uniform(&seed) - 1);
 }
 
+rh_writer *profile_into(const char *logs, rh_session *session) {
+    rh_profiler_options profiler = {sizeof profiler, logs, PROFILE_EVERY, .show_memory = 1};
+    check(rh_add_profiler_hook(session, &profiler, &why));
+    rh_writer *writer;
+    check(rh_writer_open(logs, NULL, &writer, &why));
+    return writer;
+}
+
 void report_accuracy(rh_writer *writer, int64_t step, double accuracy) {
     check(rh_write_scalar(writer, "test_accuracy", accuracy, step, &why));
     printf("step %4d of %d: test accuracy %.1f%%\n", (int)step, STEPS, 100 * accuracy);

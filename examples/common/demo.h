@@ -17,6 +17,9 @@ float random_uniform(uint64_t *state);
 /* Fills a layer's weights at the scale that suits ReLU. */
 void random_weights(float *weights, size_t inputs, size_t outputs, uint64_t seed);
 
+/* Adds a ProfilerHook, and opens a writer on the same folder. */
+rh_writer *profile_into(const char *logs, rh_session *session);
+
 /* Prints it, and writes it for TensorBoard. */
 void report_accuracy(rh_writer *writer, int64_t step, double accuracy);
 

@@ -121,13 +121,7 @@ int main(int argc, char **argv) {
 
     rh_session *session;
     check(rh_session_create(NULL, &session, &why));
-    rh_profiler_options profiler = RH_PROFILER_OPTIONS_INIT;
-    profiler.output_dir = logs;
-    profiler.save_steps = PROFILE_EVERY;
-    profiler.show_memory = 1;
-    check(rh_add_profiler_hook(session, &profiler, &why));
-    rh_writer *writer;
-    check(rh_writer_open(logs, NULL, &writer, &why));
+    rh_writer *writer = profile_into(logs, session);
 
     /* These two calls make each node a span. */
     rh_ggml_observer *observer;

@@ -62,13 +62,7 @@ int main(int argc, char **argv) {
     rh_session *session;
     check(rh_session_create(NULL, &session, &why));
     check(rh_tensorflow_attach(session, model.session, model.graph, &why));
-    rh_profiler_options profiler = RH_PROFILER_OPTIONS_INIT;
-    profiler.output_dir = logs;
-    profiler.save_steps = PROFILE_EVERY;
-    profiler.show_memory = 1;
-    check(rh_add_profiler_hook(session, &profiler, &why));
-    rh_writer *writer;
-    check(rh_writer_open(logs, NULL, &writer, &why));
+    rh_writer *writer = profile_into(logs, session);
 
     rh_run_args initialize = RH_RUN_ARGS_INIT;
     initialize.targets = (const char *[]){"init"};

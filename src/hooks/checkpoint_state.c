@@ -89,13 +89,13 @@ static rh_status parse(rhi_buffer *text, rhi_checkpoint_state *state, rh_error *
     rhi_buffer_string(text);
     for (size_t at = 0, number = 1; at < text->size && status == RH_OK; number++) {
         char *line = text->data + at;
-        const char *newline = memchr(line, '\n', text->size - at);
-        size_t length = newline ? (size_t)(newline - line) : text->size - at;
+        size_t length = strcspn(line, "\r\n");
+        bool has_nul = !line[length] && at + length < text->size;
+        at += length + 1 + (line[length] == '\r' && line[length + 1] == '\n');
         line[length] = '\0';
-        if (strlen(line) != length || !read_line(line, &path, &latest, state))
+        if (has_nul || !read_line(line, &path, &latest, state))
             status = RHI_FAIL(error, RH_DATA_LOSS, "line %zu is not like %s: \"...\"", number,
                               LATEST_KEY);
-        at += length + 1;
     }
     if (status == RH_OK && (path.failed || latest.failed ||
                             (latest.size > 0 && !move_to_end(state, rhi_buffer_string(&latest)))))

@@ -20,8 +20,8 @@ enum { DEEPEST_FOLDER = 32, LARGEST_MANIFEST = 64 << 20 };
 
 /* Lists here are names that each end in a NUL. */
 #define FOR_EACH_NAME(name, list)                                                                  \
-    for (const char *name = (list).data; name && name < (list).data + (list).size;                 \
-         name += strlen(name) + 1) /* NOLINT(bugprone-macro-parentheses) */
+    for (const char *(name) = (list).data; (name) && (name) < (list).data + (list).size;           \
+         (name) += strlen(name) + 1)
 
 static void add_name(void *list, const char *name) {
     rhi_buffer_append(list, name, strlen(name) + 1);

@@ -36,7 +36,7 @@ static int16_t to_sample(double value, rh_dtype dtype) {
     uint32_t code = dtype & 0xff;
     if (code == SIGNED_CODE || code == UNSIGNED_CODE)
         value = ldexp(value, 1 - (int)(dtype >> 8)) - (code == UNSIGNED_CODE);
-    return isnan(value) ? 0 : (int16_t)fmin(fmax(round(value * 32768), INT16_MIN), INT16_MAX);
+    return (int16_t)(isnan(value) ? 0 : fmin(fmax(round(value * 32768), INT16_MIN), INT16_MAX));
 }
 
 static char *put_number(char *out, size_t value, size_t size) {

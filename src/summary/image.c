@@ -92,10 +92,10 @@ static void paint(const painter *p, size_t image) {
             bool good = is_good(p, pixel);
             for (size_t channel = 0; channel < p->channels; channel++) {
                 double level = pixel[channel] / scale.divisor * scale.gain + scale.offset;
-                uint8_t byte = !good         ? p->bad_color[channel]
-                               : level < 0   ? 0
-                               : level > 255 ? 255
-                                             : (uint8_t)level;
+                uint8_t byte = (uint8_t)(!good         ? p->bad_color[channel]
+                                         : level < 0   ? 0
+                                         : level > 255 ? 255
+                                                       : level);
                 *out++ = (uint8_t)(byte - before[channel]);
                 before[channel] = byte;
             }

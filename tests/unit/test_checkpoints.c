@@ -266,7 +266,7 @@ static void test_the_state_file_as_tensorflow_and_editors_leave_it(void **state)
     FAILS(rh_checkpoint_latest(".", path, sizeof path, &step, &why), RH_NOT_FOUND,
           "has no checkpoint");
     const char *text =
-        "# mine\r\nmodel_checkpoint_path : '/a-1/\\303\\251.ckpt-7' # this\r\n\r\n"
+        "# mine\rmodel_checkpoint_path : '/a-1/\\303\\251.ckpt-7' # this\r\n\r\n"
         "all_model_checkpoint_paths: \"m.ckpt-9\"\r\nall_model_checkpoint_timestamps: 1.5";
     char *wide = scratch(2 * strlen(text) + 3);
     for (int form = 0; form < 3; form++) {

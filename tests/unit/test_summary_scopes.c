@@ -173,7 +173,7 @@ static void test_a_trace_may_overlap_a_hooks_capture_either_way(void **state) {
     const char *cases[][2] = {{"timeline-1", "AB"}, {"by_hand", "BCD"}, {"timeline-2", "DE"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *timeline = read_file(format("logs/%s.json", cases[i][0]), NULL);
-        for (char type = 'A'; type <= 'E'; type++)
+        for (int type = 'A'; type <= 'E'; type++)
             HAS_TIMES(timeline, format("\"op\":\"%c\"", type), strchr(cases[i][1], type) ? 500 : 0);
     }
 }
