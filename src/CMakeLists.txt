@@ -4,7 +4,7 @@ runhook_add_protos(runhook_protos event graph op_log run_metadata tensor)
 add_library(runhook_objects OBJECT
   base/clock.c base/directory.c base/error.c base/interner.c base/log.c base/memory.c
   base/process.c base/proto.c base/sort.c base/staged_file.c base/tensor.c base/text.c
-  base/tensor_text.c base/text_input.c
+  base/directory_lock.c base/tensor_text.c base/text_input.c
   profile/graph.c profile/link.c profile/model.c profile/node_names.c profile/run_metadata_read.c
   profile/run_metadata_write.c
   trace/collect.c trace/record.c trace/tracer.c

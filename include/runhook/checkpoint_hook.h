@@ -1,9 +1,11 @@
 /* CheckpointSaver: saves after the first run, when its timer is due, and at the end if needed.
  *
  * Each checkpoint has a folder of its own, and becomes the latest only once it is whole and synced.
- * Only files that a save made are ever deleted. A run that failed or was rejected is not saved, not
- * at the end either, and a save that fails always fails the step. One hook uses a directory at a
- * time. Add it after the hooks that write summaries, so that a checkpoint's step has its own. */
+ * Only files that a save made are deleted, and never those of a step beyond the one that the
+ * session started at. A run that failed or was rejected is not saved, not at the end either, and a
+ * save that fails always fails the step. A second hook on one directory, in any process, is an
+ * error. Add this one after the hooks that write summaries, so that a checkpoint's step has its
+ * own. */
 #ifndef RUNHOOK_CHECKPOINT_HOOK_H
 #define RUNHOOK_CHECKPOINT_HOOK_H
 
@@ -25,7 +27,8 @@ typedef struct rh_checkpoint_listener {
 #define RH_CHECKPOINT_LISTENER_INIT RH_SIZED_INIT(rh_checkpoint_listener)
 
 /* `path` is absolute, and ends in "ckpt-<step>/model". A save makes that file, or any files and
- * folders beside it, and closes them. It need not sync them. */
+ * folders beside it, and closes them. It need not sync them. If the process dies meanwhile, the
+ * next start clears those whose names start with "model". */
 typedef rh_status (*rh_checkpoint_fn)(void *user, const char *path, int64_t step, rh_error *error);
 
 typedef struct rh_checkpoint_saver_options {

@@ -94,7 +94,7 @@ RH_API rh_status rh_add_global_step_waiter_hook(rh_session *session,
  * which the host says so. */
 
 enum {
-    RH_SWEEP_INIT = 1,    /* before the first run */
+    RH_SWEEP_INIT = 1,    /* before the first run, unless the session resumes above step 0 */
     RH_SWEEP_PREPARE = 2, /* before each sweep's first run */
     RH_SWEEP_SWITCH = 3   /* after each sweep's last run; `is_row` is for the next sweep */
 };
@@ -110,6 +110,9 @@ typedef struct rh_sweep_options {
 
     /* All the rest is optional. Each event runs its target on the backend, and then the callback.
      */
+    /* Where to keep the count of sweeps done, for the life of the session. Save and restore it with
+     * the model, and a resumed run starts the sweep that was under way afresh. */
+    int64_t *sweeps_done;
     const char *is_row_feed; /* fed to each run, as a bool */
     const char *init_target, *row_prepare_target, *column_prepare_target, *switch_target;
     rh_status (*on_event)(void *user, int32_t event, int32_t is_row, int64_t sweeps_done,

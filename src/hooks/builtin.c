@@ -107,6 +107,15 @@ rh_status rhi_add_full_trace(rh_run *run, rh_error *error) {
     return rh_run_add_options(run, &options, error);
 }
 
+rh_status rhi_run_at_end(rh_session *session, const rh_run_args *args, bool has_run,
+                         rh_tensor *values, bool *has_values, rh_error *error) {
+    rh_status status = rh_session_run_unhooked(session, args, values, error);
+    *has_values = status == RH_OK;
+    if (status == RH_OUT_OF_RANGE)
+        return rhi_context(status, error, "its ops read from an input that has ended");
+    return status == RH_NOT_FOUND && !has_run ? RH_OK : status;
+}
+
 rh_status rhi_write_own_scalar(const rhi_builtin *base, const char *tag, double value, int64_t step,
                                rh_error *error) {
     if (!base->writer)

@@ -68,6 +68,11 @@ void rhi_restart_interval(rhi_builtin *base);
 rh_status rhi_add_fetches(rh_run *run, const char *const *names, size_t count, rh_error *error);
 rh_status rhi_add_full_trace(rh_run *run, rh_error *error);
 
+/* A run without hooks at the end. `has_values` is false, with no error, for a plain loop that had
+ * no step to make and so nothing to publish, as when it resumes at its end. */
+rh_status rhi_run_at_end(rh_session *session, const rh_run_args *args, bool has_run,
+                         rh_tensor *values, bool *has_values, rh_error *error);
+
 /* To base->writer, if there is one. */
 rh_status rhi_write_own_scalar(const rhi_builtin *base, const char *tag, double value, int64_t step,
                                rh_error *error);

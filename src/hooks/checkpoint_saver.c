@@ -12,6 +12,7 @@ typedef struct checkpoint_saver {
     rhi_checkpoint_store store;
     int64_t saved_step; /* or the one at the start */
     bool has_run;
+    rh_error logging_failure; /* the first */
 } checkpoint_saver;
 
 #define TELL_LISTENERS(self, callback, error, ...)                                                 \
@@ -24,10 +25,12 @@ typedef struct checkpoint_saver {
                 error));                                                                           \
     }
 
-/* The checkpoint is what must not fail. What TensorBoard hears of it is a courtesy. */
-static void note_logging(rh_status status, const rh_error *error) {
-    if (status != RH_OK)
-        rhi_log(RH_LOG_WARNING, "CheckpointSaver: %s", error->message);
+/* Telling TensorBoard is an observer's work, so a failure there waits for the end. */
+static void note_logging(checkpoint_saver *self, rh_status status, const rh_error *error) {
+    if (status == RH_OK || self->logging_failure.code != RH_OK)
+        return;
+    rhi_log(RH_LOG_ERROR, "CheckpointSaver: %s", error->message);
+    self->logging_failure = *error;
 }
 
 /* ---- Starting ---- */
@@ -77,7 +80,14 @@ static rh_status write_graphs(rh_writer *writer, rh_session *session, rh_error *
 static rh_status after_create_session(void *user, rh_session *session, rh_error *error) {
     checkpoint_saver *self = user;
     self->saved_step = rh_session_global_step(session);
-    note_logging(write_graphs(self->base.writer, session, error), error);
+    /* Forgetting to resume must not rotate a long run's work away. */
+    size_t ahead = rhi_checkpoint_store_disown(&self->store, self->saved_step);
+    if (ahead > 0)
+        rhi_log(RH_LOG_WARNING,
+                "CheckpointSaver: '%s' has %zu checkpoints beyond step %" PRId64
+                ", where this run starts. They stay, but will no longer be the latest.",
+                self->store.directory.path, ahead, self->saved_step);
+    note_logging(self, write_graphs(self->base.writer, session, error), error);
     return RH_OK;
 }
 
@@ -102,7 +112,7 @@ static rh_status write_checkpoint(checkpoint_saver *self, int64_t step, rh_error
 static rh_status save(checkpoint_saver *self, rh_session *session, int64_t step, rh_error *error) {
     TELL_LISTENERS(self, before_save, error, session, step)
     /* A resumed run logs from the next step on, so what is queued now would be missed for good. */
-    note_logging(rh_writer_flush(self->base.writer, true, error), error);
+    note_logging(self, rh_writer_flush(self->base.writer, true, error), error);
     RHI_TRY(rhi_context(write_checkpoint(self, step, error), error, "step %" PRId64, step));
     self->saved_step = step;
     rh_timer_update(&self->base.timer, step, NULL, NULL);
@@ -110,7 +120,8 @@ static rh_status save(checkpoint_saver *self, rh_session *session, int64_t step,
     const char *path = rhi_buffer_string(&self->store.path);
     rhi_log(RH_LOG_INFO, "saved step %" PRId64 " in %s/%s", step, self->store.directory.path,
             self->store.folder);
-    note_logging(rh_write_session_log(self->base.writer, RH_SESSION_CHECKPOINT, path, step, error),
+    note_logging(self,
+                 rh_write_session_log(self->base.writer, RH_SESSION_CHECKPOINT, path, step, error),
                  error);
     TELL_LISTENERS(self, after_save, error, session, step, path)
     return RH_OK;
@@ -121,7 +132,8 @@ static rh_status after_run(void *user, rh_run *run, rh_error *error) {
     rh_session *session = rh_run_session(run);
     int64_t step = rh_session_global_step(session);
     self->has_run = true;
-    if (!rh_timer_is_due(&self->base.timer, step) || !rh_session_is_sound(session))
+    if (step == self->saved_step || !rh_timer_is_due(&self->base.timer, step) ||
+        !rh_session_is_sound(session))
         return RH_OK;
     return save(self, session, step, error);
 }
@@ -137,7 +149,9 @@ static rh_status end(void *user, rh_session *session, rh_error *error) {
                 " is not saved, as the last run failed or was rejected",
                 step);
     TELL_LISTENERS(self, end, error, session, step)
-    return RH_OK;
+    if (self->logging_failure.code != RH_OK)
+        *error = self->logging_failure;
+    return self->logging_failure.code;
 }
 
 /* ---- Setting up ---- */

@@ -5,7 +5,9 @@
 
 #include <runhook/checkpoint_hook.h>
 
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define STATE_FILE "checkpoint"
 #define LATEST_KEY "model_checkpoint_path"
@@ -27,6 +29,13 @@ bool rhi_checkpoint_state_has(const rhi_checkpoint_state *state, const char *pat
             return true;
     }
     return false;
+}
+
+void rhi_checkpoint_state_remove(rhi_checkpoint_state *state, size_t index) {
+    free(state->items[index]);
+    state->count--;
+    memmove(state->items + index, state->items + index + 1,
+            (state->count - index) * sizeof *state->items);
 }
 
 void rhi_checkpoint_state_free(rhi_checkpoint_state *state) {
@@ -71,14 +80,10 @@ static bool read_line(const char *line, rhi_buffer *path, rhi_buffer *latest,
 
 /* A file that was edited by hand may name any checkpoint as the latest. */
 static bool move_to_end(rhi_checkpoint_state *state, const char *latest) {
-    size_t kept = 0;
-    for (size_t i = 0; i < state->count; i++) {
+    for (size_t i = state->count; i-- > 0;) {
         if (strcmp(state->items[i], latest) == 0)
-            free(state->items[i]);
-        else
-            state->items[kept++] = state->items[i];
+            rhi_checkpoint_state_remove(state, i);
     }
-    state->count = kept;
     return rhi_checkpoint_state_add(state, latest);
 }
 
@@ -105,6 +110,23 @@ static rh_status parse(rhi_buffer *text, rhi_checkpoint_state *state, rh_error *
     return status;
 }
 
+static void pass_over_missing(const rhi_directory *directory, rhi_checkpoint_state *state) {
+    for (size_t i = state->count; i-- > 0;) {
+        char *path = state->items[i];
+        char *slash = strchr(path, '/');
+        if (!slash || slash == path)
+            continue;
+        *slash = '\0';
+        bool is_gone = faccessat(directory->fd, path, F_OK, 0) != 0 && errno == ENOENT;
+        *slash = '/';
+        if (is_gone && i + 1 == state->count)
+            rhi_log(RH_LOG_WARNING, "the latest checkpoint, '%s/%s', is gone", directory->path,
+                    path);
+        if (is_gone)
+            rhi_checkpoint_state_remove(state, i);
+    }
+}
+
 rh_status rhi_checkpoint_state_read(const rhi_directory *directory, rhi_checkpoint_state *state,
                                     rh_error *error) {
     if (!rhi_directory_has(directory, STATE_FILE))
@@ -118,6 +140,8 @@ rh_status rhi_checkpoint_state_read(const rhi_directory *directory, rhi_checkpoi
                                            directory->path, STATE_FILE);
     }
     rhi_buffer_free(&text);
+    if (status == RH_OK)
+        pass_over_missing(directory, state);
     return status;
 }
 
@@ -148,14 +172,19 @@ rh_status rhi_checkpoint_state_write(const rhi_directory *directory, char *const
 
 /* ---- The latest ---- */
 
+/* Ours end in "ckpt-7/model", and TensorFlow's in "model.ckpt-7". */
+bool rhi_checkpoint_step(const char *path, int64_t *step) {
+    const char *dash = strrchr(path, '-');
+    const char *slash = dash ? strchr(dash, '/') : NULL;
+    return dash && (!slash || strcmp(slash, "/model") == 0) &&
+           rhi_parse_digits(dash + 1, strspn(dash + 1, "0123456789"), step);
+}
+
 rh_status rhi_checkpoint_locate(const char *folder, const char *path, rhi_buffer *out,
                                 int64_t *step, rh_error *error) {
     rhi_buffer_free(out);
     rhi_buffer_printf(out, "%s%s%s", *path == '/' ? "" : folder, *path == '/' ? "" : "/", path);
-    /* Ours are "ckpt-7/model", and TensorFlow's "model.ckpt-7". */
-    const char *slash = strrchr(path, '/');
-    const char *dash = strrchr(*path == '/' ? slash : path, '-');
-    if (step && !(dash && rhi_parse_digits(dash + 1, strspn(dash + 1, "0123456789"), step)))
+    if (step && !rhi_checkpoint_step(path, step))
         return RHI_FAIL(error, RH_FAILED_PRECONDITION,
                         "the checkpoint '%s' has no step in its name", path);
     return rhi_buffer_status(out, error);

@@ -8,7 +8,8 @@
 /* Zeroed, it is empty. Paths are as in the file, oldest first, and the last is the latest. */
 typedef RHI_ARRAY(char *) rhi_checkpoint_state;
 
-/* A missing file is an empty list. Free the state even if this fails. */
+/* A missing file is an empty list, and a checkpoint whose folder is gone is passed over. Free the
+ * state even if this fails. */
 rh_status rhi_checkpoint_state_read(const rhi_directory *directory, rhi_checkpoint_state *state,
                                     rh_error *error);
 
@@ -21,7 +22,12 @@ bool rhi_checkpoint_state_add(rhi_checkpoint_state *state, const char *path);
 
 bool rhi_checkpoint_state_has(const rhi_checkpoint_state *state, const char *path);
 
+void rhi_checkpoint_state_remove(rhi_checkpoint_state *state, size_t index);
+
 void rhi_checkpoint_state_free(rhi_checkpoint_state *state);
+
+/* The step in a checkpoint's name. False if it has none. */
+bool rhi_checkpoint_step(const char *path, int64_t *step);
 
 /* Puts a path of the list into `out` as it is reached from outside, and gives the step in its name.
  * `folder` is the directory's path. */

@@ -94,22 +94,28 @@ static void remove_below(const rhi_directory *folder, const char *path, int dept
     free(name);
 }
 
+/* Whose files to remove. After a crash nobody knows which the save made, so that goes by their
+ * names. */
+typedef enum removal { LISTED, JUST_MADE, NAMED_MODEL } removal;
+
 /* Whatever cannot be removed stays, as does the folder if someone else has put a file in it. The
  * folder's own mark or manifest goes last. */
-static void remove_checkpoint(const rhi_checkpoint_store *store, const char *name,
-                              bool is_unfinished) {
+static void remove_checkpoint(const rhi_checkpoint_store *store, const char *name, removal which) {
     rhi_directory folder;
     if (rhi_directory_open_existing(&folder, &store->directory, name, NULL) != RH_OK)
         return;
     rhi_buffer files = {0};
-    rh_status status = is_unfinished
-                           ? list_tree(&folder, "", 0, false, &files, NULL)
-                           : rhi_directory_read(&folder, MANIFEST, LARGEST_MANIFEST, &files, NULL);
+    rh_status status = which == LISTED
+                           ? rhi_directory_read(&folder, MANIFEST, LARGEST_MANIFEST, &files, NULL)
+                           : list_tree(&folder, "", 0, false, &files, NULL);
     if (status == RH_OK) {
         rhi_buffer_string(&files);
-        FOR_EACH_NAME(file, files)
-            remove_below(&folder, file, 0);
-        unlinkat(folder.fd, is_unfinished ? UNFINISHED : MANIFEST, 0);
+        FOR_EACH_NAME(file, files) {
+            if (which != NAMED_MODEL || rhi_starts_with(file, "model") ||
+                rhi_starts_with(file, ".runhook-"))
+                remove_below(&folder, file, 0);
+        }
+        unlinkat(folder.fd, which == LISTED ? MANIFEST : UNFINISHED, 0);
         unlinkat(store->directory.fd, name, AT_REMOVEDIR);
     }
     rhi_buffer_free(&files);
@@ -143,10 +149,11 @@ static rh_status clear_unfinished(const rhi_checkpoint_store *store, rh_error *e
         if (folder_length(name) != strlen(name) ||
             !rhi_directory_has(&store->directory, inside(name, "/" UNFINISHED).text))
             continue;
-        if (rhi_checkpoint_state_has(&store->state, inside(name, MODEL).text))
+        /* With a manifest it is whole, whether or not it made it into the state file. */
+        if (rhi_directory_has(&store->directory, inside(name, "/" MANIFEST).text))
             unlinkat(store->directory.fd, inside(name, "/" UNFINISHED).text, 0);
         else
-            remove_checkpoint(store, name, true);
+            remove_checkpoint(store, name, NAMED_MODEL);
     }
     rhi_buffer_free(&names);
     return status;
@@ -155,18 +162,40 @@ static rh_status clear_unfinished(const rhi_checkpoint_store *store, rh_error *e
 rh_status rhi_checkpoint_store_open(rhi_checkpoint_store *store, const char *directory,
                                     rh_error *error) {
     RHI_TRY(rhi_directory_open_for_writing(&store->directory, directory, error));
+    RHI_TRY(rhi_directory_lock_take(&store->lock, &store->directory, "CheckpointSaver", error));
     store->absolute_path = realpath(directory, NULL);
     if (!store->absolute_path)
         return rhi_fail_errno(error, errno, "cannot resolve '%s'", directory);
     RHI_TRY(rhi_checkpoint_state_read(&store->directory, &store->state, error));
+    /* Someone who goes back by hand may paste the absolute path of one of our own. */
+    size_t length = strlen(store->absolute_path);
+    char *latest = store->state.count ? store->state.items[store->state.count - 1] : NULL;
+    if (latest && rhi_starts_with(latest, store->absolute_path) && latest[length] == '/') {
+        memmove(latest, latest + length + 1, strlen(latest + length));
+        for (size_t i = store->state.count - 1; i-- > 0;) {
+            if (strcmp(store->state.items[i], latest) == 0)
+                rhi_checkpoint_state_remove(&store->state, i);
+        }
+    }
     return clear_unfinished(store, error);
 }
 
 void rhi_checkpoint_store_close(rhi_checkpoint_store *store) {
+    rhi_directory_lock_release(&store->lock);
     rhi_directory_close(&store->directory);
     rhi_checkpoint_state_free(&store->state);
     rhi_buffer_free(&store->path);
     free(store->absolute_path);
+}
+
+size_t rhi_checkpoint_store_disown(rhi_checkpoint_store *store, int64_t step) {
+    size_t count = store->state.count;
+    for (size_t i = count; i-- > 0;) {
+        int64_t its_step;
+        if (rhi_checkpoint_step(store->state.items[i], &its_step) && its_step > step)
+            rhi_checkpoint_state_remove(&store->state, i);
+    }
+    return count - store->state.count;
 }
 
 rh_status rhi_checkpoint_store_begin(rhi_checkpoint_store *store, int64_t step, rh_error *error) {
@@ -197,7 +226,7 @@ rh_status rhi_checkpoint_store_begin(rhi_checkpoint_store *store, int64_t step, 
 }
 
 void rhi_checkpoint_store_abandon(rhi_checkpoint_store *store) {
-    remove_checkpoint(store, store->folder, true);
+    remove_checkpoint(store, store->folder, JUST_MADE);
 }
 
 static rh_status make_durable(const rhi_checkpoint_store *store, rh_error *error) {
@@ -225,7 +254,7 @@ static void retire_oldest(rhi_checkpoint_store *store, size_t count) {
         size_t length = folder_length(path);
         if (length > 0 && strcmp(path + length, MODEL) == 0) {
             path[length] = '\0';
-            remove_checkpoint(store, path, false);
+            remove_checkpoint(store, path, LISTED);
         }
         free(path);
     }

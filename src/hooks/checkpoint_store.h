@@ -6,11 +6,13 @@
 #ifndef RHI_HOOKS_CHECKPOINT_STORE_H
 #define RHI_HOOKS_CHECKPOINT_STORE_H
 
+#include "base/directory_lock.h"
 #include "hooks/checkpoint_state.h"
 
 /* Zeroed, it is closed. */
 typedef struct rhi_checkpoint_store {
     rhi_directory directory;
+    rhi_directory_lock lock;
     char *absolute_path;
     rhi_checkpoint_state state;
     char folder[64]; /* of the save under way */
@@ -22,6 +24,10 @@ rh_status rhi_checkpoint_store_open(rhi_checkpoint_store *store, const char *dir
                                     rh_error *error);
 
 void rhi_checkpoint_store_close(rhi_checkpoint_store *store);
+
+/* Takes the checkpoints beyond `step` off the list, so that they are never deleted. Returns how
+ * many. */
+size_t rhi_checkpoint_store_disown(rhi_checkpoint_store *store, int64_t step);
 
 /* Each begin that succeeds is followed by a commit or an abandon. A commit that fails leaves the
  * earlier checkpoints as they were. */

@@ -6,6 +6,7 @@ typedef struct final_ops {
     rhi_builtin base;
     rh_final_ops_options options;
     rh_tensor *values;
+    bool has_run;
 } final_ops;
 
 static rh_status begin(void *user, rh_session *session, rh_error *error) {
@@ -15,17 +16,23 @@ static rh_status begin(void *user, rh_session *session, rh_error *error) {
     return RH_OK;
 }
 
+static rh_status after_run(void *user, rh_run *run, rh_error *error) {
+    (void)run;
+    (void)error;
+    ((final_ops *)user)->has_run = true;
+    return RH_OK;
+}
+
 static rh_status end(void *user, rh_session *session, rh_error *error) {
     const final_ops *self = user;
     const rh_final_ops_options *options = &self->options;
     rh_run_args args = {
         sizeof args,         options->fetches, options->fetch_count,  options->feeds,
         options->feed_count, options->targets, options->target_count, NULL};
-    rh_status status = rh_session_run_unhooked(session, &args, self->values, error);
-    if (status == RH_OUT_OF_RANGE)
-        return rhi_context(status, error, "its ops read from an input that has ended");
-    if (status != RH_OK || !options->on_results)
-        return status;
+    bool has_values;
+    RHI_TRY(rhi_run_at_end(session, &args, self->has_run, self->values, &has_values, error));
+    if (!has_values || !options->on_results)
+        return RH_OK;
     return rhi_heard_from(
         "on_results", options->on_results(options->user, self->values, options->fetch_count, error),
         error);
@@ -67,8 +74,9 @@ static rh_status set_up(void *user, rh_error *error) {
 
 rh_status rh_add_final_ops_hook(rh_session *session, const rh_final_ops_options *options,
                                 rh_error *error) {
-    static const rhi_recipe recipe = {.hook = {.name = "FinalOps", .begin = begin, .end = end},
-                                      RHI_STATE(final_ops, rh_final_ops_options),
-                                      .set_up = set_up};
+    static const rhi_recipe recipe = {
+        .hook = {.name = "FinalOps", .begin = begin, .after_run = after_run, .end = end},
+        RHI_STATE(final_ops, rh_final_ops_options),
+        .set_up = set_up};
     return rhi_add_builtin(session, &recipe, options, error);
 }

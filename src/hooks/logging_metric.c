@@ -63,10 +63,14 @@ static rh_status log_values(void *user, const rh_tensor *values, double elapsed_
                             rh_error *error) {
     (void)elapsed_secs;
     const logging_metric *self = user;
-    for (size_t i = 0; i < self->logger.count; i++)
-        RHI_TRY(rhi_context(log_value(self, i, &values[i], error), error, "'%s'",
-                            self->logger.names[i]));
-    return RH_OK;
+    rh_status first = RH_OK;
+    rh_error later;
+    for (size_t i = 0; i < self->logger.count; i++) {
+        rh_error *failure = first ? &later : error;
+        rh_status status = values[i].dtype ? log_value(self, i, &values[i], failure) : RH_OK;
+        first = first ? first : rhi_context(status, failure, "'%s'", self->logger.names[i]);
+    }
+    return first;
 }
 
 static rh_status open_file(logging_metric *self, rh_error *error) {
@@ -92,6 +96,7 @@ static rh_status set_up(void *user, rh_error *error) {
                                       .labels = options->labels,
                                       .count = options->name_count,
                                       .at_end = options->at_end,
+                                      .takes_gaps = true,
                                       .log = log_values};
     RHI_TRY(
         rhi_value_logger_set_up(&self->logger, options->every_steps, options->every_secs, error));

@@ -27,7 +27,10 @@ static void format_usual_way(const rhi_value_logger *logger, const rh_tensor *va
                              double elapsed_secs, rhi_buffer *line) {
     for (size_t i = 0; i < logger->count; i++) {
         rhi_buffer_printf(line, "%s%s = ", i ? ", " : "", rhi_value_label(logger, i));
-        rhi_append_tensor(line, &values[i]);
+        if (values[i].dtype)
+            rhi_append_tensor(line, &values[i]);
+        else
+            rhi_buffer_puts(line, "missing");
     }
     if (elapsed_secs >= 0) {
         int64_t millis = (int64_t)(elapsed_secs * 1000 + 0.5);
@@ -60,6 +63,7 @@ static rh_status set_up(void *user, rh_error *error) {
                                       .labels = options->labels,
                                       .count = options->name_count,
                                       .at_end = options->at_end,
+                                      .takes_gaps = !options->format,
                                       .log = log_values};
     return rhi_value_logger_set_up(&self->logger, options->every_steps, options->every_secs, error);
 }

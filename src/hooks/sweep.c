@@ -11,13 +11,13 @@ typedef struct sweep {
     rhi_builtin base;
     rh_sweep_options options;
     bool is_initialized, is_prepared;
-    int64_t sweeps_done;
+    int64_t *sweeps_done, own_count;
     uint8_t *seen; /* a bit for each index */
     int64_t seen_count;
 } sweep;
 
 static bool is_row(const sweep *self) {
-    return self->sweeps_done % 2 == 0;
+    return *self->sweeps_done % 2 == 0;
 }
 
 static int64_t length_of(const sweep *self) {
@@ -32,7 +32,7 @@ static rh_status announce(const sweep *self, int32_t event, const char *target, 
                             "'%s'", target));
     if (!options->on_event)
         return RH_OK;
-    rh_status status = options->on_event(options->user, event, is_row(self), self->sweeps_done,
+    rh_status status = options->on_event(options->user, event, is_row(self), *self->sweeps_done,
                                          rhi_callback_error(error));
     return rhi_heard_from("on_event", status, error);
 }
@@ -40,7 +40,7 @@ static rh_status announce(const sweep *self, int32_t event, const char *target, 
 static rh_status before_run(void *user, rh_run *run, rh_error *error) {
     sweep *self = user;
     const rh_sweep_options *options = &self->options;
-    if (!self->is_initialized)
+    if (!self->is_initialized && rh_session_global_step(self->base.session) == 0)
         RHI_TRY(announce(self, RH_SWEEP_INIT, options->init_target, error));
     self->is_initialized = true;
     if (!self->is_prepared)
@@ -99,7 +99,7 @@ static rh_status after_run(void *user, rh_run *run, rh_error *error) {
     memset(self->seen, 0, (size_t)length_of(self) / 8 + 1);
     self->seen_count = 0;
     self->is_prepared = false;
-    if (++self->sweeps_done == options->max_sweeps)
+    if (++*self->sweeps_done >= options->max_sweeps && options->max_sweeps > 0)
         rh_request_stop(self->base.session);
     return announce(self, RH_SWEEP_SWITCH, options->switch_target, error);
 }
@@ -123,6 +123,7 @@ static rh_status set_up(void *user, rh_error *error) {
                             &options->switch_target};
     for (size_t i = 0; i < RHI_COUNT_OF(names); i++)
         RHI_TRY(rhi_copy_text(&self->base, names[i], error));
+    self->sweeps_done = options->sweeps_done ? options->sweeps_done : &self->own_count;
     self->seen = calloc((size_t)rhi_max(options->row_count, options->column_count) / 8 + 1, 1);
     return self->seen ? RH_OK : RHI_NO_MEMORY(error);
 }

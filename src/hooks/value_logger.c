@@ -39,9 +39,20 @@ rh_status rhi_value_logger_after_run(void *user, rh_run *run, rh_error *error) {
     if (!self->logging)
         return RH_OK;
     double elapsed_secs = restart_timer(self);
-    for (size_t i = 0; i < self->count; i++)
-        RHI_TRY(rh_run_result(run, self->names[i], &self->values[i], error));
-    return self->log(user, self->values, elapsed_secs, error);
+    /* One missing value does not cost the others. */
+    rh_status missing = RH_OK;
+    for (size_t i = 0; i < self->count; i++) {
+        self->values[i] = (rh_tensor){0};
+        rh_status status =
+            rh_run_result(run, self->names[i], &self->values[i], missing ? NULL : error);
+        missing = missing ? missing : status;
+    }
+    if (missing == RH_OK)
+        return self->log(user, self->values, elapsed_secs, error);
+    rh_error later;
+    if (self->takes_gaps)
+        self->log(user, self->values, elapsed_secs, &later);
+    return missing;
 }
 
 rh_status rhi_value_logger_end(void *user, rh_session *session, rh_error *error) {
@@ -49,9 +60,7 @@ rh_status rhi_value_logger_end(void *user, rh_session *session, rh_error *error)
     if (!self->at_end)
         return RH_OK;
     rh_run_args args = {.size = sizeof args, .fetches = self->names, .fetch_count = self->count};
-    rh_status status = rh_session_run_unhooked(session, &args, self->values, error);
-    /* A loop that had no step to make, as when it resumes at its end, had nothing to publish. */
-    if (status != RH_OK)
-        return status == RH_NOT_FOUND && self->runs == 0 ? RH_OK : status;
-    return self->log(user, self->values, restart_timer(self), error);
+    bool has_values;
+    RHI_TRY(rhi_run_at_end(session, &args, self->runs > 0, self->values, &has_values, error));
+    return has_values ? self->log(user, self->values, restart_timer(self), error) : RH_OK;
 }

@@ -11,6 +11,7 @@ typedef struct rhi_value_logger {
     const char *const *labels;
     size_t count;
     bool at_end;
+    bool takes_gaps; /* `log` is called even if values are missing, which then have dtype 0 */
     /* `elapsed_secs` is negative the first time. */
     rh_status (*log)(void *user, const rh_tensor *values, double elapsed_secs, rh_error *error);
 

@@ -185,7 +185,8 @@ static rh_status move_variables(rh_session *session, bool saves, const char *pat
                                                                   rhi_callback_error(&failure));
     session->phase = phase;
     session->step_is_stale |= !saves && backend->global_step;
-    return rhi_callback_result(status, &failure, error);
+    /* That is how TensorFlow reports a file that is cut short. */
+    return rhi_callback_result(status == RH_OUT_OF_RANGE ? RH_DATA_LOSS : status, &failure, error);
 }
 
 rh_status rh_session_save(rh_session *session, const char *path, rh_error *error) {

@@ -36,6 +36,9 @@ rh_status rh_add_hook(rh_session *session, const rh_hook *hook, rh_error *error)
 /* Puts the hook's name on what it reported in `failure`. Returns whether that fails the step. */
 static bool is_fatal(rh_run *slot, rh_status status, rh_error *failure) {
     rh_session *session = slot->session;
+    /* Only before a run can a hook mean the end of the input, which loops take for success. */
+    if (status == RH_OUT_OF_RANGE && session->phase != RHI_IN_BEFORE_RUN)
+        status = RH_ABORTED;
     rhi_context(rhi_callback_result(status, failure, failure), failure, "%s", slot->hook.name);
     if (!slot->hook.observer || session->strict)
         return true;

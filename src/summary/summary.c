@@ -143,6 +143,27 @@ rh_status rhi_put_tensor(rhi_target *target, const rh_tensor *tensor,
     return rhi_put_value(target, event, &value, tensor, error);
 }
 
+/* TensorBoard's own plugins each read just one form. */
+static rh_status check_for_plugin(const rh_tensor *tensor, const char *plugin, rh_error *error) {
+    bool is_string = tensor->dtype == RH_STRING;
+    int64_t last = tensor->rank > 0 ? tensor->shape[tensor->rank - 1] : 0;
+    int32_t kind = kind_of_plugin(plugin);
+    const char *wanted = NULL;
+    if (kind == RH_RECORD_HISTOGRAM &&
+        !((tensor->dtype == RH_FLOAT64 || tensor->dtype == RH_FLOAT32) && tensor->rank == 2 &&
+          last == 3))
+        wanted = "float64[buckets,3]";
+    else if (kind == RH_RECORD_IMAGE && !(is_string && tensor->rank == 1 && last >= 2))
+        wanted = "string[2+images]";
+    else if (kind == RH_RECORD_AUDIO && !(is_string && tensor->rank == 2 && last == 2))
+        wanted = "string[clips,2]";
+    else if (kind == RH_RECORD_TEXT && !is_string)
+        wanted = "strings";
+    return wanted ? RHI_INVALID(error, "the plugin '%s' takes %s, not %s", plugin, wanted,
+                                rhi_tensor_describe(tensor).text)
+                  : RH_OK;
+}
+
 static rh_status put_users_tensor(rhi_target *target, const rh_tensor *tensor,
                                   const rh_summary_metadata *metadata, rh_error *error) {
     rh_summary_metadata given;
@@ -152,6 +173,8 @@ static rh_status put_users_tensor(rhi_target *target, const rh_tensor *tensor,
         return RHI_INVALID(error, "%" PRId64 " is not a data class", given.data_class);
     if (given.plugin_content.size > 0 && !given.plugin_content.data)
         return RHI_INVALID(error, "plugin_content is NULL, but its size is not 0");
+    if (given.plugin_name)
+        RHI_TRY(check_for_plugin(tensor, given.plugin_name, error));
     if (!given.plugin_name || strcmp(given.plugin_name, "scalars") != 0)
         return rhi_put_tensor(target, tensor, &given, error);
 

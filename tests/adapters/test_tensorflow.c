@@ -349,6 +349,20 @@ static void test_checkpoints_save_and_restore_real_variables(void **state) {
     FAILS(rh_session_save(session, "model", &why), RH_FAILED_PRECONDITION, "no variables");
 }
 
+static void test_resuming_from_an_odd_folder_and_from_a_file_cut_short(void **state) {
+    for (int attempt = 0; attempt < 3; attempt++) {
+        load_and_initialize("resource");
+        OK(ADD_HOOK(checkpoint_saver, "lr[0.1]", 1, .resume = 1));
+        if (attempt == 2) {
+            assert_int_equal(truncate("lr[0.1]/ckpt-2/model.data-00000-of-00001", 100), 0);
+            FAILS(run(NULL, "train", &VECTOR), RH_DATA_LOSS, "CheckpointSaver: cannot resume from");
+        } else {
+            OK(run(NULL, "train", &VECTOR));
+            assert_int_equal(rh_session_global_step(session), attempt + 1);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_hooks_and_caller_feed_one_run),
@@ -364,6 +378,7 @@ int main(void) {
         TEST(test_a_graph_that_cannot_be_placed),
         TEST(test_variables_share_no_memory_with_feeds_or_results),
         TEST(test_checkpoints_save_and_restore_real_variables),
+        TEST(test_resuming_from_an_odd_folder_and_from_a_file_cut_short),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import signal
 import subprocess
 import time
 from collections import defaultdict
@@ -31,8 +32,9 @@ def kill_at_a_random_moment(logs, rng):
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as demo:
         assert any("saved step" in line for line in demo.stdout)
-        time.sleep(rng.uniform(0.1, 1.2))
+        time.sleep(rng.uniform(0.05, 0.8))
         demo.kill()
+    assert demo.returncode == -signal.SIGKILL
 
 
 def final_accuracy(output):

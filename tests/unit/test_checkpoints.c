@@ -172,14 +172,17 @@ static void test_killed_in_the_middle_of_a_save(void **state) {
     assert_int_equal(WTERMSIG(status), SIGKILL);
     assert_string_equal(folders(), "ckpt-2 ckpt-3");
     assert_int_equal(latest(), 2);
+    write_file("logs/ckpt-3/notes", "mine");
+    write_file("logs/ckpt-2/.runhook-unfinished", "");
+    assert_int_equal(unlink("logs/checkpoint"), 0);
     OK(ADD_SAVER(.save_steps = 1));
-    assert_string_equal(folders(), "ckpt-2");
+    assert_string_equal(list_files("logs/ckpt-3", ""), "notes");
+    assert_string_equal(list_files("logs/ckpt-2", ""), ".runhook-files model model.shards");
 }
 
 static void test_a_failed_save_fails_the_step_and_leaves_the_last_one(void **state) {
     OK(ADD_SAVER(.save_steps = 1, .max_to_keep = 1));
     run_steps(1);
-    assert_true(faults.syncs >= 6);
     saver_mode = FAILS_HALFWAY;
     FAILS(step_publishing("x", 0), RH_UNAVAILABLE, "CheckpointSaver: step 2: save: it broke");
     saver_mode = WRITES_NOTHING;
@@ -191,7 +194,7 @@ static void test_a_failed_save_fails_the_step_and_leaves_the_last_one(void **sta
         faults = (fault_plan){.disk_is_limited = true, .disk_room = room};
         FAILS(step_publishing("x", 0), RH_RESOURCE_EXHAUSTED, "No space left");
     }
-    assert_string_equal(list_files("logs", ""), "checkpoint ckpt-1");
+    assert_string_equal(list_files("logs", ""), ".runhook-lock checkpoint ckpt-1");
     assert_int_equal(latest(), 1);
     faults.disk_is_limited = false;
     run_steps(1);
@@ -203,6 +206,7 @@ static void test_inf_at_step_7_is_never_saved(void **state) {
         bool guard_is_first = variant & 1;
         bool stops = variant & 2;
         REOPEN(.initial_step = 0);
+        assert_int_equal(mkdir("next", 0777) | chdir("next"), 0);
         if (guard_is_first)
             OK(ADD_HOOK(nan_tensor, .stop_only = stops));
         OK(ADD_SAVER(.save_steps = 1, .max_to_keep = 1));
@@ -300,6 +304,82 @@ static void test_a_state_file_that_is_not_one_is_left_alone(void **state) {
           "listeners[0] is NULL");
 }
 
+static void test_the_latest_changes_only_after_everything_is_synced(void **state) {
+    OK(ADD_SAVER(.save_steps = 1, .max_to_keep = 1));
+    run_steps(1);
+    /* Two files, their folder, the manifest, the checkpoint's folder, the directory and the state.
+     */
+    for (long sync = 1; sync <= 7; sync++) {
+        faults = (fault_plan){.sync_failure = 5, .first_failing_sync = sync};
+        assert_int_equal(step_publishing("x", 0), RH_UNAVAILABLE);
+        assert_int_equal(latest(), 1);
+    }
+    faults = (fault_plan){.sync_failure = 5, .first_failing_sync = 8};
+    assert_int_equal(step_publishing("x", 0), RH_UNAVAILABLE);
+    assert_string_equal(folders(), "ckpt-1 ckpt-9");
+    assert_int_equal(latest(), 9);
+}
+
+static void test_forgetting_to_resume_deletes_nothing(void **state) {
+    REOPEN(.initial_step = 1000);
+    OK(ADD_SAVER(.save_steps = 1, .max_to_keep = 2));
+    run_steps(2);
+    REOPEN(.initial_step = 0);
+    OK(ADD_SAVER(.save_steps = 1, .max_to_keep = 2));
+    run_steps(3);
+    assert_string_equal(folders(), "ckpt-1001 ckpt-1002 ckpt-2 ckpt-3");
+    HAS(logged(), "W CheckpointSaver: 'logs' has 2 checkpoints beyond step 0");
+}
+
+static void test_one_hook_has_the_directory_at_a_time(void **state) {
+    OK(ADD_SAVER(.save_steps = 1));
+    FAILS(ADD_SAVER(.save_steps = 1), RH_FAILED_PRECONDITION,
+          "'logs' is in use by another CheckpointSaver");
+    pid_t child = fork();
+    if (child == 0) {
+        REOPEN(.initial_step = 0);
+        _exit(ADD_HOOK(checkpoint_saver, "logs", .save_steps = 1));
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    assert_int_equal(WEXITSTATUS(status), RH_FAILED_PRECONDITION);
+}
+
+static void test_going_back_by_hand(void **state) {
+    OK(ADD_SAVER(.save_steps = 1));
+    run_steps(3);
+    REOPEN(.initial_step = 0);
+    assert_int_equal(rename("logs/ckpt-3", "bad"), 0);
+    assert_int_equal(latest(), 2);
+    HAS(logged(), "W the latest checkpoint, 'logs/ckpt-3/model', is gone");
+
+    write_file("logs/checkpoint",
+               format("model_checkpoint_path: \"%s/ckpt-1/model\"\nall_model_checkpoint_paths: "
+                      "\"ckpt-1/model\"",
+                      realpath("logs", scratch(4096))));
+    assert_int_equal(latest(), 1);
+    OK(ADD_SAVER(.save_steps = 1, .max_to_keep = 2, .resume = 1));
+    OK(rh_step_begin(session, &why));
+    OK(rh_session_set_global_step(session, 1, &why));
+    OK(rh_step_end(session, &why));
+    run_steps(1);
+    assert_string_equal(folders(), "ckpt-1 ckpt-2 ckpt-2_1");
+}
+
+static rh_status refuse(void *user, const rh_record *record, rh_error *failure) {
+    return rh_error_set(failure, RH_UNAVAILABLE, "no logging today");
+}
+
+static void test_a_failing_writer_costs_no_checkpoint_and_is_heard_of(void **state) {
+    OK(rh_writer_close(fake, &why));
+    OK(rh_writer_create(&(rh_writer_vtable){sizeof(rh_writer_vtable), .write = refuse}, &fake,
+                        &why));
+    OK(ADD_SAVER(.save_steps = 1));
+    run_steps(2);
+    assert_int_equal(latest(), 2);
+    FAILS(close_session(), RH_UNAVAILABLE, "CheckpointSaver: no logging today");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_every_2_steps),
@@ -314,6 +394,11 @@ int main(void) {
         TEST(test_a_backend_saves_for_itself_and_its_graphs_are_logged),
         TEST(test_the_state_file_as_tensorflow_and_editors_leave_it),
         TEST(test_a_state_file_that_is_not_one_is_left_alone),
+        TEST(test_the_latest_changes_only_after_everything_is_synced),
+        TEST(test_forgetting_to_resume_deletes_nothing),
+        TEST(test_one_hook_has_the_directory_at_a_time),
+        TEST(test_going_back_by_hand),
+        TEST(test_a_failing_writer_costs_no_checkpoint_and_is_heard_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -117,7 +117,7 @@ static void test_final_ops_over_a_backend(void **state) {
     OK(ADD_HOOK(final_ops, (const char *[]){"1"}, .fetch_count = 1));
     train(1);
     backend.next_failure = RH_OUT_OF_RANGE;
-    FAILS(close_session(), RH_OUT_OF_RANGE, "FinalOps: its ops read from an input that has ended");
+    FAILS(close_session(), RH_ABORTED, "FinalOps: its ops read from an input that has ended");
 }
 
 static void test_final_ops_in_a_plain_loop(void **state) {
@@ -229,6 +229,27 @@ static void test_sweep_over_a_backend_that_says_when(void **state) {
     assert_true(rh_should_stop(session));
 }
 
+static void test_sweep_resumes_without_initializing(void **state) {
+    REOPEN(.initial_step = 9);
+    int64_t sweeps = 0;
+    OK(ADD_HOOK(sweep, 5, 7, "seen", .max_sweeps = 4, .sweeps_done = &sweeps,
+                .is_row_feed = "is_row", .on_event = note_event));
+    sweeps = 3;
+    OK(sweep_over(0, 6, false));
+    assert_string_equal(events, "prepare:columns:3 switch:rows:4 ");
+    assert_true(sweeps == 4 && rh_should_stop(session));
+}
+
+static void test_final_ops_in_a_loop_that_had_no_step_to_make(void **state) {
+    for (int steps = 0; steps < 2; steps++) {
+        REOPEN(.initial_step = 5);
+        OK(ADD_HOOK(final_ops, (const char *[]){"loss"}, .fetch_count = 1));
+        OK(rh_session_start(session, &why));
+        run_steps(steps);
+        assert_int_equal(close_session(), steps ? RH_NOT_FOUND : RH_OK);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_stop_at_step_from_5_with_num_steps_10),
@@ -242,6 +263,8 @@ int main(void) {
         TEST(test_the_waiter_never_waits_in_vain),
         TEST(test_sweep_over_5_rows_and_7_columns),
         TEST(test_sweep_over_a_backend_that_says_when),
+        TEST(test_sweep_resumes_without_initializing),
+        TEST(test_final_ops_in_a_loop_that_had_no_step_to_make),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

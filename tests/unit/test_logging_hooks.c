@@ -308,6 +308,17 @@ static void test_metadata_capture_after_a_jump_a_resume_and_a_rerun(void **state
     FAILS(close_session(), RH_ALREADY_EXISTS, "'logs/run_meta' exists");
 }
 
+static void test_one_missing_value_does_not_cost_the_others(void **state) {
+    const char *seen = "";
+    OK(ADD_HOOK(logging_tensor, NAMES("a", "b"), .every_steps = 1));
+    OK(ADD_HOOK(logging_metric, NAMES("a", "b"), .every_steps = 1, .on_metric = note_metric,
+                .user = &seen));
+    OK(step_publishing("b", 2));
+    assert_string_equal(seen, "b=2@1 ");
+    HAS(logged(), "I a = missing, b = 2\n");
+    FAILS(close_session(), RH_NOT_FOUND, "LoggingTensor: 'a' was wanted");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_step_counter_every_10_steps),
@@ -329,6 +340,7 @@ int main(void) {
         TEST(test_logging_metric_names_a_wrong_shape_or_a_missing_value),
         TEST(test_metadata_capture_traces_the_run_after_step_5),
         TEST(test_metadata_capture_after_a_jump_a_resume_and_a_rerun),
+        TEST(test_one_missing_value_does_not_cost_the_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -185,6 +185,12 @@ static void test_text_and_tensors(void **state) {
     assert_true(last(RH_RECORD_SCALAR)->value == 7 && last(RH_RECORD_SCALAR)->tensor->rank == 0);
     FAILS(rh_write_tensor(fake, "s", &reversed, &metadata, 1, &why), RH_INVALID_ARGUMENT,
           "expected 1 real");
+    const char *plugins[] = {"histograms", "images", "audio", "text"};
+    for (size_t i = 0; i < COUNT_OF(plugins); i++) {
+        metadata.plugin_name = plugins[i];
+        FAILS(rh_write_tensor(fake, "v", &reversed, &metadata, 1, &why), RH_INVALID_ARGUMENT,
+              "not uint8[3]");
+    }
     rh_tensor huge = {"", RH_UINT8, 1, (const int64_t[]){INT64_C(1) << 31}, (const int64_t[]){0}};
     FAILS(rh_write_tensor(fake, "v", &huge, NULL, 1, &why), RH_INVALID_ARGUMENT, "less than 2 GiB");
 }

@@ -8,7 +8,9 @@
 #include "base/text.h"
 #include "tensorflow_backend.pb-c.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { SMALL_RESULT = 64 };
 
@@ -240,8 +242,23 @@ static rh_status save(void *user, const char *path, rh_error *error) {
     return run_saver(user, true, path, error);
 }
 
+/* TensorFlow reads the path as a pattern and then as it is, so no escaping could serve. A folder
+ * such as "lr[0.1]" goes by its descriptor instead. */
 static rh_status restore(void *user, const char *path, rh_error *error) {
-    return run_saver(user, false, path, error);
+    const char *name = strrchr(path, '/');
+    const char *special = strpbrk(path, "*?[\\");
+    char *folder = name && special && special < name ? strndup(path, (size_t)(name - path)) : NULL;
+    int fd = folder ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    free(folder);
+    if (fd < 0)
+        return run_saver(user, false, path, error);
+    rhi_buffer alias = {0};
+    rhi_buffer_printf(&alias, "/proc/self/fd/%d%s", fd, name);
+    rh_status status = alias.failed ? RHI_NO_MEMORY(error)
+                                    : run_saver(user, false, rhi_buffer_string(&alias), error);
+    rhi_buffer_free(&alias);
+    close(fd);
+    return status;
 }
 
 /* ---- Attaching ---- */

@@ -72,8 +72,9 @@ WRAP(ssize_t, write, (int fd, const void *data, size_t size)) {
 }
 
 WRAP(int, fsync, (int fd)) {
-    faults.syncs++;
-    return faults.sync_failure ? fail_with(faults.sync_failure) : __real_fsync(fd);
+    return ++faults.syncs >= faults.first_failing_sync && faults.sync_failure
+               ? fail_with(faults.sync_failure)
+               : __real_fsync(fd);
 }
 
 WRAP(int, linkat, (int from_dir, const char *from, int to_dir, const char *to, int flags)) {

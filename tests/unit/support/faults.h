@@ -11,11 +11,12 @@ typedef struct fault_plan {
     long failing_allocation; /* counted from 1 */
 
     bool disk_is_limited;
-    size_t disk_room; /* bytes until ENOSPC */
-    bool choppy_disk; /* writes are interrupted, and take three bytes at a time */
-    bool no_links;    /* as on FAT */
-    long write_delay; /* nanoseconds that each write adds to the test clock */
-    int sync_failure; /* an errno value */
+    size_t disk_room;        /* bytes until ENOSPC */
+    bool choppy_disk;        /* writes are interrupted, and take three bytes at a time */
+    bool no_links;           /* as on FAT */
+    long write_delay;        /* nanoseconds that each write adds to the test clock */
+    int sync_failure;        /* an errno value */
+    long first_failing_sync; /* counted from 1 */
     long syncs;
 } fault_plan;
 
