@@ -14,6 +14,7 @@
 #include <runhook/logging_hooks.h>
 #include <runhook/profile.h>
 #include <runhook/profiler_hook.h>
+#include <runhook/reader.h>
 #include <runhook/session.h>
 #include <runhook/summary.h>
 #include <runhook/summary_scope.h>

@@ -17,6 +17,13 @@ static inline void rhi_store_little_endian(char *out, uint64_t value, size_t siz
         out[i] = (char)(value >> 8 * i);
 }
 
+static inline uint64_t rhi_load_little_endian(const char *bytes, size_t size) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < size; i++)
+        value |= (uint64_t)(unsigned char)bytes[i] << 8 * i;
+    return value;
+}
+
 static inline int64_t rhi_min(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

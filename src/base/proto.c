@@ -19,6 +19,11 @@ void rhi_proto_open_field(rhi_buffer *out, uint32_t number, size_t size) {
     append_varint(out, size);
 }
 
+void rhi_proto_append_integer(rhi_buffer *out, uint32_t number, int64_t value) {
+    append_varint(out, number << 3 | WIRE_VARINT);
+    append_varint(out, (uint64_t)value);
+}
+
 void rhi_proto_append_field(rhi_buffer *out, uint32_t number, rh_bytes message) {
     rhi_proto_open_field(out, number, message.size);
     rhi_buffer_append(out, message.data, message.size);

@@ -19,6 +19,8 @@ void rhi_proto_pack(rhi_buffer *out, const ProtobufCMessage *message);
 /* Appends what precedes the `size` bytes of a message in field `number`. */
 void rhi_proto_open_field(rhi_buffer *out, uint32_t number, size_t size);
 
+void rhi_proto_append_integer(rhi_buffer *out, uint32_t number, int64_t value);
+
 /* Appends a message in field `number`. */
 void rhi_proto_append_field(rhi_buffer *out, uint32_t number, rh_bytes message);
 

@@ -4,22 +4,22 @@
 #include <math.h>
 
 static const rhi_dtype_info DTYPES[] = {
-    {RH_FLOAT32, 1, "float32", 4},
-    {RH_FLOAT64, 2, "float64", 8},
-    {RH_INT32, 3, "int32", 4},
-    {RH_UINT8, 4, "uint8", 1},
-    {RH_INT16, 5, "int16", 2},
-    {RH_INT8, 6, "int8", 1},
-    {RH_STRING, 7, "string", sizeof(rh_bytes)},
-    {RH_COMPLEX64, 8, "complex64", 8},
-    {RH_INT64, 9, "int64", 8},
-    {RH_BOOL, 10, "bool", 1},
-    {RH_BFLOAT16, 14, "bfloat16", 2},
-    {RH_UINT16, 17, "uint16", 2},
-    {RH_COMPLEX128, 18, "complex128", 16},
-    {RH_FLOAT16, 19, "float16", 2},
-    {RH_UINT32, 22, "uint32", 4},
-    {RH_UINT64, 23, "uint64", 8},
+    {RH_FLOAT32, 1, "float32", "DT_FLOAT", 4},
+    {RH_FLOAT64, 2, "float64", "DT_DOUBLE", 8},
+    {RH_INT32, 3, "int32", "DT_INT32", 4},
+    {RH_UINT8, 4, "uint8", "DT_UINT8", 1},
+    {RH_INT16, 5, "int16", "DT_INT16", 2},
+    {RH_INT8, 6, "int8", "DT_INT8", 1},
+    {RH_STRING, 7, "string", "DT_STRING", sizeof(rh_bytes)},
+    {RH_COMPLEX64, 8, "complex64", "DT_COMPLEX64", 8},
+    {RH_INT64, 9, "int64", "DT_INT64", 8},
+    {RH_BOOL, 10, "bool", "DT_BOOL", 1},
+    {RH_BFLOAT16, 14, "bfloat16", "DT_BFLOAT16", 2},
+    {RH_UINT16, 17, "uint16", "DT_UINT16", 2},
+    {RH_COMPLEX128, 18, "complex128", "DT_COMPLEX128", 16},
+    {RH_FLOAT16, 19, "float16", "DT_HALF", 2},
+    {RH_UINT32, 22, "uint32", "DT_UINT32", 4},
+    {RH_UINT64, 23, "uint64", "DT_UINT64", 8},
 };
 
 const rhi_dtype_info *rhi_dtype(rh_dtype dtype) {
@@ -36,6 +36,14 @@ const rhi_dtype_info *rhi_dtype_from_tensorflow(int32_t number) {
             return &DTYPES[i];
     }
     return NULL;
+}
+
+int32_t rhi_tensorflow_dtype_named(const char *name) {
+    for (size_t i = 0; i < RHI_COUNT_OF(DTYPES); i++) {
+        if (strcmp(DTYPES[i].tensorflow_name, name) == 0)
+            return DTYPES[i].tensorflow;
+    }
+    return 0;
 }
 
 static bool is_real(rh_dtype dtype) {

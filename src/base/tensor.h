@@ -9,13 +9,16 @@
 typedef struct rhi_dtype_info {
     rh_dtype dtype;
     int32_t tensorflow; /* its number in TensorFlow's DataType */
-    const char *name;
+    const char *name, *tensorflow_name;
     size_t size;
 } rhi_dtype_info;
 
 /* NULL for a type that we do not have. */
 const rhi_dtype_info *rhi_dtype(rh_dtype dtype);
 const rhi_dtype_info *rhi_dtype_from_tensorflow(int32_t number);
+
+/* The number for a name such as "DT_FLOAT", or 0. */
+int32_t rhi_tensorflow_dtype_named(const char *name);
 
 /* The calls below take only tensors that have passed this. */
 rh_status rhi_tensor_check(const rh_tensor *tensor, rh_error *error);

@@ -52,6 +52,17 @@ void rhi_append_utf8(rhi_buffer *out, const char *text, size_t size) {
     }
 }
 
+char *rhi_join_utf8(rhi_arena *arena, const char *prefix, const char *text) {
+    if (!*prefix && rhi_is_clean_utf8(text, strlen(text)))
+        return rhi_unconst(text);
+    rhi_buffer joined = {0};
+    rhi_append_utf8(&joined, prefix, strlen(prefix));
+    rhi_append_utf8(&joined, text, strlen(text));
+    char *copy = joined.failed ? NULL : rhi_arena_copy(arena, joined.data, joined.size);
+    rhi_buffer_free(&joined);
+    return copy;
+}
+
 /* C0, DEL and C1: terminals obey all three. */
 static bool is_control(const char *character) {
     const unsigned char *bytes = (const unsigned char *)character;

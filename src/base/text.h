@@ -10,6 +10,10 @@ bool rhi_is_clean_utf8(const char *text, size_t size);
 /* Appends the text with U+FFFD for each byte that keeps it from being so. */
 void rhi_append_utf8(rhi_buffer *out, const char *text, size_t size);
 
+/* `text` itself if it is clean and has no prefix, or else a repaired copy of both. NULL if memory
+ * ran out. */
+char *rhi_join_utf8(rhi_arena *arena, const char *prefix, const char *text);
+
 /* Copies text for a terminal: control characters and invalid bytes become \xNN. What does not fit
  * is replaced by "...". */
 void rhi_escape(char *out, size_t capacity, const char *text);

@@ -8,4 +8,11 @@
 rh_status rhi_profile_add_run_metadata(rh_profile *profile, rh_bytes run_metadata, int64_t run_id,
                                        rh_error *error);
 
+/* Whether a file that starts with these bytes is one, in binary or as text. */
+bool rhi_looks_like_run_metadata(rh_bytes head);
+
+/* Replaces such a file's contents by the binary form. After RH_DATA_LOSS, that has the whole nodes
+ * from before the damage. */
+rh_status rhi_run_metadata_from_file(rhi_buffer *contents, rh_error *error);
+
 #endif

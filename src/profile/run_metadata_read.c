@@ -154,7 +154,7 @@ static rh_status read_device(reader *state, rh_bytes bytes, rh_error *error) {
     state->device = rhi_profile_string(state->profile, device->device);
     state->holds_kernels = strstr(device->device, "/stream:") || strstr(device->device, "/memcpy");
     for (size_t i = 0; i < device->n_thread_names; i++)
-        track_of(state, device->thread_names[i]->thread_id, device->thread_names[i]->name);
+        track_of(state, device->thread_names[i]->key, device->thread_names[i]->value);
     for (size_t i = 0; i < device->n_node_stats; i++)
         RHI_TRY(read_node(state, device->node_stats[i], error));
     return RH_OK;

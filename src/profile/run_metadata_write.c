@@ -112,8 +112,8 @@ static bool pack_node(packer *state, uint32_t index) {
     }
 
     Runhook__Pb__ThreadName thread = RUNHOOK__PB__THREAD_NAME__INIT;
-    thread.thread_id = track->thread_id;
-    thread.name = rhi_unconst(rhi_text(profile, track->name));
+    thread.key = track->thread_id;
+    thread.value = rhi_unconst(rhi_text(profile, track->name));
     Runhook__Pb__DeviceStats piece = RUNHOOK__PB__DEVICE_STATS__INIT;
     piece.n_node_stats = 1;
     piece.node_stats = (Runhook__Pb__NodeStats *[]){&node};

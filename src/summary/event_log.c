@@ -43,10 +43,7 @@ static rhi_event_log *logs; /* guarded by the process lock */
 /* ---- Records ---- */
 
 static size_t record_size_at(const char *record) {
-    uint64_t size = 0;
-    for (size_t i = 0; i < sizeof size; i++)
-        size |= (uint64_t)(unsigned char)record[i] << 8 * i;
-    return HEADER_SIZE + (size_t)size + FOOTER_SIZE;
+    return HEADER_SIZE + (size_t)rhi_load_little_endian(record, 8) + FOOTER_SIZE;
 }
 
 static void frame(char *record, rh_bytes event) {

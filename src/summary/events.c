@@ -1,67 +1,27 @@
 /* Events that are no summaries, and those that come serialized. */
 #include "base/number.h"
 #include "base/proto.h"
+#include "summary/describe.h"
 #include "summary/summary.h"
 #include "summary/writer.h"
 
 #include <inttypes.h>
 
-static rh_status clean_in_place(rhi_target *target, char **text, rh_error *error) {
-    *text = rhi_target_clean(target, *text);
-    return *text ? RH_OK : RHI_NO_MEMORY(error);
-}
-
-static rh_bytes bytes_of(ProtobufCBinaryData data) {
-    return (rh_bytes){data.data, data.len};
-}
-
-static rh_status put_values(rhi_target *target, const Runhook__Pb__Event *event,
-                            const Runhook__Pb__Summary *summary, rh_error *error) {
-    for (size_t i = 0; i < summary->n_value; i++) {
-        RHI_TRY(clean_in_place(target, &summary->value[i]->tag, error));
-        RHI_TRY(rhi_put_value(target, *event, summary->value[i], NULL, error));
-    }
-    return RH_OK;
-}
-
-static rh_status describe_session_log(rhi_target *target, Runhook__Pb__SessionLog *log,
-                                      rh_record *record, rh_error *error) {
-    RHI_TRY(clean_in_place(target, &log->checkpoint_path, error));
-    RHI_TRY(clean_in_place(target, &log->msg, error));
-    const char *text = log->status == RH_SESSION_CHECKPOINT ? log->checkpoint_path : log->msg;
-    *record = (rh_record){.kind = RH_RECORD_SESSION_LOG,
-                          .session_status = log->status,
-                          .payload = {text, strlen(text)}};
-    return RH_OK;
-}
-
 static rh_status put_event(rhi_target *target, Runhook__Pb__Event *event, rh_error *error) {
-    rh_record record = {.kind = RH_RECORD_EVENT};
-    switch (event->what_case) {
-    case RUNHOOK__PB__EVENT__WHAT_SUMMARY:
-        return put_values(target, event, event->summary, error);
-    case RUNHOOK__PB__EVENT__WHAT_SESSION_LOG:
-        RHI_TRY(describe_session_log(target, event->session_log, &record, error));
-        break;
-    case RUNHOOK__PB__EVENT__WHAT_GRAPH_DEF:
-        record = (rh_record){.kind = RH_RECORD_GRAPH, .payload = bytes_of(event->graph_def)};
-        RHI_TRY(rhi_proto_check("GraphDef", record.payload, error));
-        break;
-    case RUNHOOK__PB__EVENT__WHAT_META_GRAPH_DEF:
-        record =
-            (rh_record){.kind = RH_RECORD_META_GRAPH, .payload = bytes_of(event->meta_graph_def)};
-        RHI_TRY(rhi_proto_check("MetaGraphDef", record.payload, error));
-        break;
-    case RUNHOOK__PB__EVENT__WHAT_TAGGED_RUN_METADATA:
-        RHI_TRY(clean_in_place(target, &event->tagged_run_metadata->tag, error));
-        record = (rh_record){.kind = RH_RECORD_RUN_METADATA,
-                             .tag = event->tagged_run_metadata->tag,
-                             .payload = bytes_of(event->tagged_run_metadata->run_metadata)};
-        RHI_TRY(rhi_proto_check("RunMetadata", record.payload, error));
-        break;
-    default:
-        break;
+    static const char *const payloads[RH_RECORD_EVENT + 1] = {
+        [RH_RECORD_GRAPH] = "GraphDef",
+        [RH_RECORD_META_GRAPH] = "MetaGraphDef",
+        [RH_RECORD_RUN_METADATA] = "RunMetadata"};
+    if (!rhi_repair_event(event, &target->arena))
+        return RHI_NO_MEMORY(error);
+    if (event->what_case == RUNHOOK__PB__EVENT__WHAT_SUMMARY) {
+        for (size_t i = 0; i < event->summary->n_value; i++)
+            RHI_TRY(rhi_put_value(target, *event, event->summary->value[i], NULL, error));
+        return RH_OK;
     }
+    rh_record record = rhi_describe_event(event);
+    if (payloads[record.kind])
+        RHI_TRY(rhi_proto_check(payloads[record.kind], record.payload, error));
     return rhi_writer_emit(target->writer, event, &record, error);
 }
 
@@ -146,7 +106,9 @@ static rh_status import_summary(rhi_target *target, rh_bytes bytes, rh_error *er
                            message->unknown_fields->tag);
     Runhook__Pb__Event event = RUNHOOK__PB__EVENT__INIT;
     event.step = target->step;
-    return put_values(target, &event, (void *)message, error);
+    event.what_case = RUNHOOK__PB__EVENT__WHAT_SUMMARY;
+    event.summary = (void *)message;
+    return put_event(target, &event, error);
 }
 
 rh_status rh_write_summary(rh_writer *writer, const void *summary, size_t size, int64_t step,

@@ -167,19 +167,8 @@ rh_status rhi_target_for_summaries(rhi_target *target, rh_writer *writer, int64_
                : RH_OK;
 }
 
-static char *join_clean(rhi_target *target, const char *prefix, const char *text) {
-    if (!*prefix && rhi_is_clean_utf8(text, strlen(text)))
-        return rhi_unconst(text);
-    rhi_buffer joined = {0};
-    rhi_append_utf8(&joined, prefix, strlen(prefix));
-    rhi_append_utf8(&joined, text, strlen(text));
-    char *copy = joined.failed ? NULL : rhi_arena_copy(&target->arena, joined.data, joined.size);
-    rhi_buffer_free(&joined);
-    return copy;
-}
-
 char *rhi_target_clean(rhi_target *target, const char *text) {
-    return join_clean(target, "", text ? text : "");
+    return rhi_join_utf8(&target->arena, "", text ? text : "");
 }
 
 rh_status rhi_target_for_tag(rhi_target *target, rh_writer *writer, const char *tag, int64_t step,
@@ -191,7 +180,7 @@ rh_status rhi_target_for_tag(rhi_target *target, rh_writer *writer, const char *
     if (!target->writer)
         return status;
     const char *prefix = thread.ignoring ? NULL : thread.now.tag_prefix;
-    target->tag = join_clean(target, prefix ? prefix : "", tag);
+    target->tag = rhi_join_utf8(&target->arena, prefix ? prefix : "", tag);
     return target->tag ? status : RHI_NO_MEMORY(error);
 }
 

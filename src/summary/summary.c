@@ -3,6 +3,7 @@
 
 #include "base/proto.h"
 #include "base/tensor.h"
+#include "summary/describe.h"
 #include "summary/writer.h"
 
 #include <inttypes.h>
@@ -17,37 +18,6 @@ rh_status rhi_read_limit(const char *name, int64_t *limit, int64_t fallback, int
 }
 
 /* ---- From a value to a record ---- */
-
-static int32_t kind_of_plugin(const char *name) {
-    static const struct {
-        const char *name;
-        int32_t kind;
-    } plugins[] = {{"histograms", RH_RECORD_HISTOGRAM},
-                   {"images", RH_RECORD_IMAGE},
-                   {"audio", RH_RECORD_AUDIO},
-                   {"text", RH_RECORD_TEXT}};
-    for (size_t i = 0; i < RHI_COUNT_OF(plugins); i++) {
-        if (strcmp(name, plugins[i].name) == 0)
-            return plugins[i].kind;
-    }
-    return RH_RECORD_TENSOR;
-}
-
-static void describe_tensor_value(const Runhook__Pb__Tensor *tensor, rh_record *record) {
-    record->kind = kind_of_plugin(record->plugin_name);
-    float number;
-    if (strcmp(record->plugin_name, "scalars") != 0 ||
-        tensor->dtype != rhi_dtype(RH_FLOAT32)->tensorflow)
-        return;
-    if (tensor->n_float_val == 1)
-        number = tensor->float_val[0];
-    else if (tensor->tensor_content.len == sizeof number)
-        memcpy(&number, tensor->tensor_content.data, sizeof number);
-    else
-        return;
-    record->kind = RH_RECORD_SCALAR;
-    record->value = number;
-}
 
 static rh_status emit_value(rh_writer *writer, Runhook__Pb__Event *event, Runhook__Pb__Value *value,
                             rh_record *record, rh_error *error) {
@@ -64,28 +34,8 @@ static rh_status emit_value(rh_writer *writer, Runhook__Pb__Event *event, Runhoo
 
 rh_status rhi_put_value(rhi_target *target, Runhook__Pb__Event event, Runhook__Pb__Value *value,
                         const rh_tensor *tensor, rh_error *error) {
-    const Runhook__Pb__PluginData *plugin = value->metadata ? value->metadata->plugin_data : NULL;
-    rh_record record = {.plugin_name = plugin ? plugin->plugin_name : "", .tensor = tensor};
-    switch (value->kind_case) {
-    case RUNHOOK__PB__VALUE__KIND_SIMPLE_VALUE:
-        record.kind = RH_RECORD_SCALAR;
-        record.value = value->simple_value;
-        break;
-    case RUNHOOK__PB__VALUE__KIND_IMAGE:
-        record.kind = RH_RECORD_IMAGE;
-        break;
-    case RUNHOOK__PB__VALUE__KIND_HISTO:
-        record.kind = RH_RECORD_HISTOGRAM;
-        break;
-    case RUNHOOK__PB__VALUE__KIND_AUDIO:
-        record.kind = RH_RECORD_AUDIO;
-        break;
-    case RUNHOOK__PB__VALUE__KIND_TENSOR:
-        describe_tensor_value(value->tensor, &record);
-        break;
-    default:
-        record.kind = RH_RECORD_EVENT;
-    }
+    rh_record record = rhi_describe_value(value, rhi_plugin_of(value));
+    record.tensor = tensor;
     return emit_value(target->writer, &event, value, &record, error);
 }
 
@@ -147,7 +97,7 @@ rh_status rhi_put_tensor(rhi_target *target, const rh_tensor *tensor,
 static rh_status check_for_plugin(const rh_tensor *tensor, const char *plugin, rh_error *error) {
     bool is_string = tensor->dtype == RH_STRING;
     int64_t last = tensor->rank > 0 ? tensor->shape[tensor->rank - 1] : 0;
-    int32_t kind = kind_of_plugin(plugin);
+    int32_t kind = rhi_kind_of_plugin(plugin);
     const char *wanted = NULL;
     if (kind == RH_RECORD_HISTOGRAM &&
         !((tensor->dtype == RH_FLOAT64 || tensor->dtype == RH_FLOAT32) && tensor->rank == 2 &&

@@ -1,0 +1,33 @@
+/* Reading event files and RunMetadata files, whoever wrote them. One thread uses a reader at a
+ * time. */
+#ifndef RUNHOOK_READER_H
+#define RUNHOOK_READER_H
+
+#include <runhook/writer.h>
+
+RH_BEGIN_DECLS
+
+typedef struct rh_reader rh_reader;
+
+/* Tells from its content, gzipped or not, what the file is.
+ *
+ * An event file is streamed, in memory that goes by its largest record. A RunMetadata, binary or as
+ * protobuf text, reads as one RH_RECORD_RUN_METADATA with no tag and a binary payload; from text,
+ * that has the fields that a profile is made of. Any other file is RH_INVALID_ARGUMENT. */
+RH_API rh_status rh_reader_open(const char *path, rh_reader **reader, rh_error *error);
+
+/* Gives the next record, which lives until the next call, or NULL at the end. Each value of a
+ * summary is a record of its own, with no `tensor`. A "graph_run_metadata" summary has its
+ * RunMetadata as the payload.
+ *
+ * A failure names the file and the place, and reading can go on after it, if only to find the end.
+ * RH_OUT_OF_RANGE is an unfinished last record, as while the file is being written, and
+ * RH_DATA_LOSS is damage. */
+RH_API rh_status rh_reader_next(rh_reader *reader, const rh_record **record, rh_error *error);
+
+/* NULL is fine. */
+RH_API void rh_reader_close(rh_reader *reader);
+
+RH_END_DECLS
+
+#endif

@@ -1,0 +1,290 @@
+#include <runhook/reader.h>
+
+#include "base/interner.h"
+#include "base/number.h"
+#include "base/proto.h"
+#include "profile/run_metadata.h"
+#include "summary/crc32c.h"
+#include "summary/describe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum {
+    HEADER_SIZE = 12,
+    FOOTER_SIZE = 4,
+    HEAD_SIZE = 4096,
+    PIECE_SIZE = 256 * 1024,
+    LARGEST_RUN_METADATA = 1 << 30
+};
+
+struct rh_reader {
+    gzFile file;
+    rhi_buffer window; /* what has been read, of which `used` bytes are done with */
+    size_t used;
+    uint64_t offset; /* of window.data[used], after any unzipping */
+    bool is_drained, is_over;
+    rh_error last_word; /* why it is over, until that has been said */
+
+    bool holds_run_metadata;
+    rhi_arena arena;
+    const Runhook__Pb__Event *event;
+    rh_bytes event_bytes;
+    size_t next_value;
+    rh_record record;
+
+    /* TensorFlow 1 names a tag's plugin only in its first value. */
+    rhi_interner tags, plugins;
+    RHI_ARRAY(uint32_t) plugin_of_tag;
+    char path[];
+};
+
+/* ---- Bytes ---- */
+
+static size_t available(const rh_reader *reader) {
+    return reader->window.size - reader->used;
+}
+
+/* Memory grows only as data arrives, so a false length costs nothing. */
+static bool have(rh_reader *reader, size_t size) {
+    rhi_buffer *window = &reader->window;
+    while (available(reader) < size && !reader->is_drained) {
+        if (reader->used > 0)
+            memmove(window->data, window->data + reader->used, available(reader));
+        window->size -= reader->used;
+        reader->used = 0;
+        char *room = rhi_buffer_extend(window, PIECE_SIZE);
+        int got = room ? gzread(reader->file, room, PIECE_SIZE) : 0;
+        if (room)
+            window->size -= PIECE_SIZE - (size_t)rhi_max(got, 0);
+        reader->is_drained = got < PIECE_SIZE;
+    }
+    return available(reader) >= size;
+}
+
+static const char *here(const rh_reader *reader) {
+    return reader->window.data + reader->used;
+}
+
+static void advance(rh_reader *reader, size_t size) {
+    reader->used += size;
+    reader->offset += size;
+}
+
+/* Whether the data ended for another reason than the file's end. */
+static rh_status check_source(const rh_reader *reader, rh_error *error) {
+    int code;
+    gzerror(reader->file, &code);
+    if (reader->window.failed || code == Z_MEM_ERROR)
+        return RHI_NO_MEMORY(error);
+    if (code == Z_ERRNO)
+        return RHI_FAIL(error, RH_UNAVAILABLE, "the system could not read on");
+    return code == Z_OK ? RH_OK
+                        : RHI_FAIL(error, RH_DATA_LOSS, "the gzip data is %s",
+                                   code == Z_BUF_ERROR ? "cut short" : "damaged");
+}
+
+/* ---- Event files ---- */
+
+static bool has_checksum(const char *data, size_t size) {
+    return rhi_load_little_endian(data + size, FOOTER_SIZE) == rhi_masked_crc32c(data, size);
+}
+
+static bool rest_is_zeros(rh_reader *reader) {
+    for (; have(reader, 1); advance(reader, available(reader))) {
+        if (here(reader)[0] != 0 ||
+            memcmp(here(reader), here(reader) + 1, available(reader) - 1) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* `payload` stays empty at the end. Only a record with a sound length can be stepped over. */
+static rh_status read_record(rh_reader *reader, rh_bytes *payload, rh_error *error) {
+    reader->is_over = true;
+    uint64_t size = 0;
+    if (have(reader, HEADER_SIZE)) {
+        if (!has_checksum(here(reader), sizeof size))
+            return RHI_FAIL(error, RH_DATA_LOSS,
+                            rest_is_zeros(reader)
+                                ? "the rest of the file is zeros, as after a crash"
+                                : "a record's length is damaged, so the rest cannot be read");
+        size = rhi_load_little_endian(here(reader), sizeof size);
+        if (size > RHI_PROTO_MAX_SIZE)
+            return RHI_FAIL(error, RH_DATA_LOSS,
+                            "a record has %" PRIu64 " bytes, and the limit is 2 GiB", size);
+    }
+    if (!have(reader, HEADER_SIZE + (size_t)size + FOOTER_SIZE)) {
+        RHI_TRY(check_source(reader, error));
+        if (available(reader) == 0)
+            return RH_OK;
+        return RHI_FAIL(
+            error, RH_OUT_OF_RANGE,
+            "the last record is unfinished; the file is being written, or was cut short");
+    }
+    reader->is_over = false;
+    *payload = (rh_bytes){here(reader) + HEADER_SIZE, (size_t)size};
+    advance(reader, HEADER_SIZE + payload->size + FOOTER_SIZE);
+    return has_checksum(payload->data, payload->size)
+               ? RH_OK
+               : RHI_FAIL(error, RH_DATA_LOSS, "a record is damaged");
+}
+
+static rh_status read_event(rh_reader *reader, rh_error *error) {
+    reader->event = NULL;
+    reader->event_bytes = (rh_bytes){0};
+    reader->next_value = 0;
+    RHI_TRY(read_record(reader, &reader->event_bytes, error));
+    if (reader->is_over)
+        return RH_OK;
+    rhi_arena_reset(&reader->arena);
+    ProtobufCMessage *message;
+    rh_status status = rhi_proto_unpack(&runhook__pb__event__descriptor, "Event",
+                                        reader->event_bytes, &reader->arena, &message, error);
+    if (status != RH_OK)
+        return status == RH_INVALID_ARGUMENT ? RH_DATA_LOSS : status;
+    if (!rhi_repair_event((void *)message, &reader->arena))
+        return RHI_NO_MEMORY(error);
+    reader->event = (void *)message;
+    return RH_OK;
+}
+
+/* NULL if memory ran out. */
+static const char *plugin_for(rh_reader *reader, const Runhook__Pb__Value *value) {
+    const char *named = rhi_plugin_of(value);
+    if (value->kind_case != RUNHOOK__PB__VALUE__KIND_TENSOR)
+        return named;
+    if (!RHI_RESERVE(&reader->plugin_of_tag, reader->plugin_of_tag.count + 1))
+        return NULL;
+    uint32_t tag = rhi_intern(&reader->tags, value->tag, strlen(value->tag));
+    if (tag == reader->plugin_of_tag.count)
+        reader->plugin_of_tag.items[reader->plugin_of_tag.count++] =
+            rhi_intern(&reader->plugins, named, strlen(named));
+    if (tag == RHI_NONE || reader->plugin_of_tag.items[tag] == RHI_NONE)
+        return NULL;
+    return *named ? named : reader->plugins.entries.items[reader->plugin_of_tag.items[tag]].text;
+}
+
+static bool has_value_left(const rh_reader *reader) {
+    return reader->event && reader->event->what_case == RUNHOOK__PB__EVENT__WHAT_SUMMARY &&
+           reader->next_value < reader->event->summary->n_value;
+}
+
+static rh_status next_of_events(rh_reader *reader, rh_error *error) {
+    if (!has_value_left(reader)) {
+        uint64_t offset = reader->offset;
+        RHI_TRY(rhi_context(read_event(reader, error), error, "at byte %" PRIu64, offset));
+        if (!reader->event)
+            return RH_OK;
+    }
+    if (has_value_left(reader)) {
+        const Runhook__Pb__Value *value = reader->event->summary->value[reader->next_value++];
+        const char *plugin = plugin_for(reader, value);
+        if (!plugin)
+            return RHI_NO_MEMORY(error);
+        reader->record = rhi_describe_value(value, plugin);
+    } else {
+        reader->record = rhi_describe_event(reader->event);
+    }
+    reader->record.step = reader->event->step;
+    reader->record.wall_time = reader->event->wall_time;
+    reader->record.event = reader->event_bytes;
+    return RH_OK;
+}
+
+/* ---- RunMetadata files ---- */
+
+static rh_status next_of_run_metadata(rh_reader *reader, rh_error *error) {
+    reader->is_over = true;
+    if (have(reader, LARGEST_RUN_METADATA + 1))
+        return RHI_FAIL(error, RH_RESOURCE_EXHAUSTED,
+                        "a RunMetadata file is limited to 1 GiB, unzipped");
+    rh_error *damage = &reader->last_word;
+    rh_status source = check_source(reader, error);
+    if (source != RH_OK && source != RH_DATA_LOSS)
+        return source;
+    if (rhi_run_metadata_from_file(&reader->window, damage) == RH_OK)
+        check_source(reader, damage);
+    if (reader->window.size > 0 && !reader->window.failed)
+        reader->record = (rh_record){.kind = RH_RECORD_RUN_METADATA,
+                                     .payload = rhi_buffer_bytes(&reader->window)};
+    return RH_OK;
+}
+
+/* ---- Readers ---- */
+
+rh_status rh_reader_next(rh_reader *reader, const rh_record **record, rh_error *error) {
+    RHI_REQUIRE(record, error);
+    *record = NULL;
+    RHI_REQUIRE(reader, error);
+    rh_status status = RH_OK;
+    reader->record.kind = 0;
+    if (!reader->is_over)
+        status = reader->holds_run_metadata ? next_of_run_metadata(reader, error)
+                                            : next_of_events(reader, error);
+    if (status == RH_OK && reader->record.kind) {
+        reader->record.size = sizeof reader->record;
+        reader->record.tag = reader->record.tag ? reader->record.tag : "";
+        reader->record.plugin_name = reader->record.plugin_name ? reader->record.plugin_name : "";
+        *record = &reader->record;
+    } else if (status == RH_OK && reader->last_word.code != RH_OK) {
+        status = rh_error_set(error, reader->last_word.code, reader->last_word.message);
+        reader->last_word.code = RH_OK;
+    }
+    return status == RH_OK ? RH_OK : rhi_context(status, error, "'%s'", reader->path);
+}
+
+static rh_status recognize(rh_reader *reader, rh_error *error) {
+    if (!have(reader, HEAD_SIZE) && available(reader) == 0)
+        return rhi_context(check_source(reader, error), error, "'%s'", reader->path);
+    if (available(reader) >= HEADER_SIZE && has_checksum(here(reader), sizeof(uint64_t)))
+        return RH_OK;
+    rh_bytes head = {here(reader), (size_t)rhi_min((int64_t)available(reader), HEAD_SIZE)};
+    reader->holds_run_metadata = rhi_looks_like_run_metadata(head);
+    /* An event file that is damaged from its first byte has only its name to go by. */
+    const char *slash = strrchr(reader->path, '/');
+    if (reader->holds_run_metadata || strstr(slash ? slash : reader->path, "tfevents"))
+        return RH_OK;
+    return RHI_INVALID(error,
+                       "'%s' is neither a TensorBoard event file nor a RunMetadata with step "
+                       "stats, in binary or as text",
+                       reader->path);
+}
+
+rh_status rh_reader_open(const char *path, rh_reader **reader, rh_error *error) {
+    RHI_REQUIRE(reader, error);
+    *reader = NULL;
+    RHI_REQUIRE(path, error);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return rhi_fail_errno(error, errno, "cannot open '%s'", path);
+    rh_reader *made = calloc(1, sizeof *made + strlen(path) + 1);
+    if (!made || (made->file = gzdopen(fd, "rb")) == NULL) {
+        close(fd);
+        free(made);
+        return RHI_NO_MEMORY(error);
+    }
+    memcpy(made->path, path, strlen(path) + 1);
+    rh_status status = recognize(made, error);
+    if (status == RH_OK)
+        *reader = made;
+    else
+        rh_reader_close(made);
+    return status;
+}
+
+void rh_reader_close(rh_reader *reader) {
+    if (!reader)
+        return;
+    gzclose(reader->file);
+    rhi_buffer_free(&reader->window);
+    rhi_arena_free(&reader->arena);
+    rhi_interner_free(&reader->tags);
+    rhi_interner_free(&reader->plugins);
+    free(reader->plugin_of_tag.items);
+    free(reader);
+}
