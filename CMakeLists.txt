@@ -7,6 +7,7 @@ project(runhook VERSION ${version} LANGUAGES C
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
 option(RUNHOOK_INSTALL "Add install rules" ${is_top_level})
+option(RUNHOOK_BUILD_COMMAND "Build the runhook command" ${is_top_level})
 option(RUNHOOK_TENSORFLOW "Build the libtensorflow backend; see TensorFlow_ROOT" OFF)
 option(RUNHOOK_GGML "Build the ggml adapter; see ggml_ROOT" OFF)
 option(RUNHOOK_BUILD_EXAMPLES "Build the examples" OFF)

@@ -1,24 +1,9 @@
 runhook_add_protos(runhook_protos event graph op_log run_metadata tensor)
 
 # Each folder uses only those listed before it.
-add_library(runhook_objects OBJECT
-  base/clock.c base/directory.c base/error.c base/interner.c base/log.c base/memory.c
-  base/process.c base/proto.c base/sort.c base/staged_file.c base/tensor.c base/text.c
-  base/directory_lock.c base/tensor_text.c base/text_input.c
-  profile/graph.c profile/link.c profile/model.c profile/node_names.c profile/run_metadata_read.c
-  profile/run_metadata_write.c
-  trace/collect.c trace/record.c trace/tracer.c
-  timeline/lanes.c timeline/memory_use.c timeline/timeline.c
-  summary/audio.c summary/crc32c.c summary/event_log.c summary/event_writer.c summary/events.c
-  summary/fake_writer.c summary/histogram.c summary/image.c summary/scope.c summary/summary.c
-  summary/trace_export.c summary/writer.c
-  session/backend.c session/dispatch.c session/kept.c session/request.c session/session.c
-  session/step.c session/timer.c
-  hooks/builtin.c hooks/capture_store.c hooks/checkpoint_saver.c hooks/checkpoint_state.c
-  hooks/checkpoint_store.c hooks/examples_per_second.c hooks/feed_fn.c hooks/final_ops.c
-  hooks/global_step_waiter.c hooks/logging_metric.c hooks/logging_tensor.c hooks/metadata_capture.c
-  hooks/nan_tensor.c hooks/profiler.c hooks/step_counter.c hooks/stop_at_step.c
-  hooks/summary_saver.c hooks/sweep.c hooks/value_logger.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c profile/*.c trace/*.c timeline/*.c summary/*.c
+     session/*.c hooks/*.c)
+add_library(runhook_objects OBJECT ${sources})
 runhook_set_library_flags(runhook_objects)
 target_include_directories(runhook_objects PRIVATE . ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(runhook_objects PRIVATE RHI_PORTABLE=$<BOOL:${RUNHOOK_PORTABLE}>)
@@ -41,3 +26,6 @@ foreach(target runhook runhook_static)
 endforeach()
 
 add_subdirectory(adapters)
+if(RUNHOOK_BUILD_COMMAND)
+  add_subdirectory(cli)
+endif()

@@ -9,7 +9,8 @@ from tools.library import Loop, call, invoke, strings, struct
 from tools.perfetto import Timeline
 
 metric_options = struct(
-    "size:size names:ptr count:size labels:ptr units:ptr every_steps:i64 secs:f64 at_end:i64 path:str"
+    "size:size names:ptr count:size labels:ptr units:ptr every_steps:i64 secs:f64"
+    " at_end:i64 path:str"
 )
 
 

@@ -17,7 +17,8 @@ from tools.board import Board, wait_for
 FIND = """
 const find = (selector, root = document) => [
   ...root.querySelectorAll(selector),
-  ...[...root.querySelectorAll('*')].flatMap((e) => e.shadowRoot ? find(selector, e.shadowRoot) : []),
+  ...[...root.querySelectorAll('*')].flatMap((e) =>
+    e.shadowRoot ? find(selector, e.shadowRoot) : []),
 ];
 const withText = (elements, text) => elements.find((e) => e.textContent.trim() === text);
 const controls = () => find('tf-graph-controls')[0]?.shadowRoot;

@@ -1,0 +1,108 @@
+/* runhook export: scalars as CSV or JSON Lines. */
+#include "cli.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct exporter {
+    const char *tag; /* NULL for all */
+    bool as_json, to_terminal, has_header;
+} exporter;
+
+/* As few digits as read back the same. Most scalars were stored as float32. */
+static void put_number(double value, const char *quote) {
+    if (!isfinite(value)) {
+        printf("%s%s%s", quote, isnan(value) ? "nan" : value > 0 ? "inf" : "-inf", quote);
+        return;
+    }
+    bool is_float = value == (float)value;
+    char text[32];
+    for (int digits = is_float ? 6 : 15; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (is_float ? strtof(text, NULL) == value : strtod(text, NULL) == value)
+            break;
+    }
+    fputs(text, stdout);
+}
+
+/* A spreadsheet runs a cell that starts like a formula, quoted or not, unless it has an apostrophe.
+ */
+static void put_cell(const exporter *self, const char *text) {
+    printable_text escaped;
+    if (self->to_terminal) {
+        escaped = printable(text);
+        text = escaped.text;
+    }
+    bool is_formula = text[strspn(text, " ")] && strchr("=+-@\t\r", text[strspn(text, " ")]);
+    bool needs_quotes = strpbrk(text, "\",;\t\r\n") != NULL;
+    printf("%s%s", needs_quotes ? "\"" : "", is_formula ? "'" : "");
+    for (; *text; text++) {
+        if (*text == '"')
+            putchar('"');
+        putchar(*text);
+    }
+    fputs(needs_quotes ? "\"," : ",", stdout);
+}
+
+/* The text is valid UTF-8. C1 controls are escaped too, for the sake of terminals. */
+static void put_json_string(const char *before, const char *text) {
+    printf("%s\"", before);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if (*at < 0x20 || *at == 0x7f)
+            printf("\\u%04x", *at);
+        else if (*at == 0xc2 && at[1] < 0xa0)
+            printf("\\u%04x", *++at);
+        else
+            printf(*at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+    }
+    putchar('"');
+}
+
+static void put_header(exporter *self) {
+    if (!self->as_json && !self->has_header)
+        puts("run,tag,step,wall_time,value");
+    self->has_header = true;
+}
+
+static void put_record(void *user, const char *run, const rh_record *record) {
+    exporter *self = user;
+    if (record->kind != RH_RECORD_SCALAR || (self->tag && strcmp(self->tag, record->tag) != 0))
+        return;
+    if (self->to_terminal)
+        clear_progress();
+    put_header(self);
+    double wall_time = isfinite(record->wall_time) ? record->wall_time : 0;
+    if (self->as_json) {
+        put_json_string("{\"run\": ", run);
+        put_json_string(", \"tag\": ", record->tag);
+        printf(", \"step\": %" PRId64 ", \"wall_time\": %.6f, \"value\": ", record->step,
+               wall_time);
+    } else {
+        put_cell(self, run);
+        put_cell(self, record->tag);
+        printf("%" PRId64 ",%.6f,", record->step, wall_time);
+    }
+    put_number(record->value, self->as_json ? "\"" : "");
+    puts(self->as_json ? "}" : "");
+}
+
+int export_command(const arguments *given) {
+    const char *format = given->format ? given->format : "csv";
+    exporter self = {given->tag, strcmp(format, "jsonl") == 0, isatty(STDOUT_FILENO), false};
+    if (!self.as_json && strcmp(format, "csv") != 0) {
+        complain("error", "--format is csv or jsonl, not '%s'", format);
+        return EXIT_USAGE;
+    }
+    if (!visit_input(given, &(visitor){&self, put_record, NULL}))
+        return EXIT_FAILURE;
+    if (!self.has_header && given->tag) {
+        complain("error", "'%s' has no scalar '%s'; 'runhook inspect' lists the tags", given->input,
+                 given->tag);
+        return EXIT_FAILURE;
+    }
+    put_header(&self);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,138 @@
+/* From the INPUT argument to records: one file, or every file of ours in a tree of folders. */
+#include "cli.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+typedef struct walk {
+    const arguments *given;
+    const visitor *visit;
+    int64_t files, records;
+    bool failed;
+} walk;
+
+/* A folder and those around it, so that a link back up is not followed for ever. */
+typedef struct place {
+    const struct place *outer;
+    dev_t device;
+    ino_t inode;
+} place;
+
+bool is_capture(const rh_record *record) {
+    return record->kind == RH_RECORD_RUN_METADATA ||
+           (record->kind == RH_RECORD_TENSOR && record->payload.size > 0);
+}
+
+int64_t step_of_capture(const rh_record *record) {
+    const char *digits =
+        strncmp(record->tag, "step", 4) == 0 ? record->tag + 4 + (record->tag[4] == '_') : "";
+    return record->step == 0 && *digits >= '0' && *digits <= '9' ? strtoll(digits, NULL, 10)
+                                                                 : record->step;
+}
+
+static void read_file(walk *state, const char *path, const char *run, bool is_named) {
+    rh_error error;
+    rh_reader *reader;
+    if (rh_reader_open(path, &reader, &error) != RH_OK) {
+        /* A folder may hold anything, even files that are not ours to read. */
+        if (is_named || strstr(strrchr(path, '/'), "tfevents")) {
+            complain("error", "%s", error.message);
+            state->failed = true;
+        }
+        return;
+    }
+    for (int64_t calls = 0;; calls++) {
+        const rh_record *record;
+        rh_status status = rh_reader_next(reader, &record, &error);
+        state->files +=
+            calls == 0 && (record || status != RH_OK || is_named || strstr(path, "tfevents"));
+        if (status != RH_OK) {
+            complain(status == RH_OUT_OF_RANGE ? "note" : "error", "%s", error.message);
+            state->failed |= status != RH_OUT_OF_RANGE;
+        } else if (!record) {
+            break;
+        } else {
+            state->visit->record(state->visit->user, run, record);
+            if (++state->records % 4096 == 0)
+                show_progress(state->records);
+        }
+    }
+    rh_reader_close(reader);
+}
+
+static void end_run(const walk *state, const char *run) {
+    clear_progress();
+    if (state->visit->end_of_run)
+        state->visit->end_of_run(state->visit->user, run);
+}
+
+static char *join(const char *folder, const char *name) {
+    size_t length = strlen(folder);
+    size_t size = length + strlen(name) + 2;
+    char *path = must_have(malloc(size));
+    snprintf(path, size, "%s%s%s", folder, length > 0 && folder[length - 1] != '/' ? "/" : "",
+             name);
+    return path;
+}
+
+static int is_real_entry(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+/* `relative` is "" for the input itself. Its files come first, and then its folders. */
+static void read_folder(walk *state, const char *path, const char *relative, const place *here) {
+    for (const place *outer = here->outer; outer; outer = outer->outer) {
+        if (outer->device == here->device && outer->inode == here->inode)
+            return;
+    }
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_real_entry, alphasort);
+    if (count < 0) {
+        complain("error", "cannot list '%s': %s", path, strerror(errno));
+        state->failed = true;
+        return;
+    }
+    printable_text run = printable(*relative ? relative : ".");
+    bool is_wanted = !state->given->run || strcmp(state->given->run, run.text) == 0;
+    for (int of_folders = 0; of_folders < 2; of_folders++) {
+        int64_t files_before = state->files;
+        for (int i = 0; i < count; i++) {
+            char *inner = join(path, entries[i]->d_name);
+            char *inner_relative = join(relative, entries[i]->d_name);
+            struct stat info;
+            bool exists = stat(inner, &info) == 0;
+            if (exists && !of_folders && S_ISREG(info.st_mode) && is_wanted)
+                read_file(state, inner, run.text, false);
+            else if (exists && of_folders && S_ISDIR(info.st_mode))
+                read_folder(state, inner, inner_relative, &(place){here, info.st_dev, info.st_ino});
+            free(inner);
+            free(inner_relative);
+        }
+        if (!of_folders && state->files > files_before)
+            end_run(state, run.text);
+    }
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free(entries);
+}
+
+bool visit_input(const arguments *given, const visitor *visit) {
+    walk state = {.given = given, .visit = visit};
+    struct stat info;
+    if (stat(given->input, &info) == 0 && S_ISDIR(info.st_mode)) {
+        read_folder(&state, given->input, "", &(place){NULL, info.st_dev, info.st_ino});
+    } else if (!given->run || strcmp(given->run, ".") == 0) {
+        read_file(&state, given->input, ".", true);
+        if (state.files > 0)
+            end_run(&state, ".");
+    }
+    if (state.files == 0 && !state.failed && given->run)
+        complain("error", "'%s' has no run '%s'; 'runhook inspect' lists them", given->input,
+                 given->run);
+    else if (state.files == 0 && !state.failed)
+        complain("error", "'%s' has no event file and no RunMetadata file", given->input);
+    return state.files > 0 && !state.failed;
+}

@@ -1,0 +1,70 @@
+/* runhook timeline: one capture as a Chrome trace. */
+#include "cli.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The last capture that suits the arguments. */
+typedef struct choice {
+    const arguments *given;
+    void *bytes;
+    size_t size;
+    printable_text run, tag, other_run;
+} choice;
+
+static void consider(void *user, const char *run, const rh_record *record) {
+    choice *chosen = user;
+    const arguments *given = chosen->given;
+    if (!is_capture(record) || (given->has_step && step_of_capture(record) != given->step) ||
+        (given->tag && strcmp(given->tag, record->tag) != 0))
+        return;
+    if (chosen->bytes && strcmp(run, chosen->run.text) != 0)
+        chosen->other_run = chosen->run;
+    chosen->size = record->payload.size;
+    chosen->bytes = must_have(realloc(chosen->bytes, chosen->size + 1));
+    if (chosen->size > 0)
+        memcpy(chosen->bytes, record->payload.data, chosen->size);
+    chosen->run = printable(run);
+    chosen->tag = printable(record->tag);
+}
+
+static bool write_timeline(const choice *chosen) {
+    const char *path = chosen->given->output;
+    const char *extension = strrchr(path, '.');
+    rh_timeline_options options = {sizeof options, .show_memory = 1,
+                                   .gzip = extension && strcmp(extension, ".gz") == 0,
+                                   .overwrite = chosen->given->force};
+    rh_error error;
+    rh_profile *profile;
+    rh_status status = rh_profile_parse(chosen->bytes, chosen->size, &profile, &error);
+    if (status == RH_OK)
+        status = rh_profile_write_timeline(profile, path, &options, &error);
+    rh_profile_destroy(profile);
+    if (status != RH_OK)
+        complain("error", "%s%s", error.message,
+                 status == RH_ALREADY_EXISTS ? "; --force replaces it" : "");
+    else
+        printf("Wrote %s to %s. Open it at https://ui.perfetto.dev\n",
+               *chosen->tag.text ? chosen->tag.text : "the capture", printable(path).text);
+    return status == RH_OK;
+}
+
+int timeline_command(const arguments *given) {
+    if (!given->output) {
+        complain("error", "timeline needs -o FILE");
+        return EXIT_USAGE;
+    }
+    choice chosen = {.given = given};
+    bool is_whole = visit_input(given, &(visitor){&chosen, consider, NULL});
+    bool is_written = false;
+    if (*chosen.other_run.text)
+        complain("error", "the runs '%s' and '%s' both have captures; choose one with --run",
+                 chosen.other_run.text, chosen.run.text);
+    else if (chosen.bytes)
+        is_written = write_timeline(&chosen);
+    else if (is_whole)
+        complain("error", "'%s' has no %scapture; 'runhook inspect' lists what it has",
+                 given->input, given->has_step || given->tag ? "such " : "");
+    free(chosen.bytes);
+    return is_whole && is_written ? EXIT_SUCCESS : EXIT_FAILURE;
+}
