@@ -13,8 +13,13 @@ typedef struct rh_reader rh_reader;
  *
  * An event file is streamed, in memory that goes by its largest record. A RunMetadata, binary or as
  * protobuf text, reads as one RH_RECORD_RUN_METADATA with no tag and a binary payload; from text,
- * that has the fields that a profile is made of. Any other file is RH_INVALID_ARGUMENT. */
+ * that has the fields that a profile is made of. Any other file is RH_INVALID_ARGUMENT, unless it
+ * is binary and has "tfevents" in its name, which makes it a damaged event file. */
 RH_API rh_status rh_reader_open(const char *path, rh_reader **reader, rh_error *error);
+
+/* Goes on to another file of the same run. TensorFlow 1 says what a tag holds only once, so a run's
+ * files belong with one reader. After a failure it has no records, and can switch again. */
+RH_API rh_status rh_reader_switch(rh_reader *reader, const char *path, rh_error *error);
 
 /* Gives the next record, which lives until the next call, or NULL at the end. Each value of a
  * summary is a record of its own, with no `tensor`. A "graph_run_metadata" summary has its

@@ -18,6 +18,10 @@ static void put_number(double value, const char *quote) {
         printf("%s%s%s", quote, isnan(value) ? "nan" : value > 0 ? "inf" : "-inf", quote);
         return;
     }
+    if (value == trunc(value) && fabs(value) < 0x1p53) {
+        printf("%.0f", value);
+        return;
+    }
     bool is_float = value == (float)value;
     char text[32];
     for (int digits = is_float ? 6 : 15; digits <= 17; digits++) {

@@ -10,6 +10,7 @@
 typedef struct walk {
     const arguments *given;
     const visitor *visit;
+    rh_reader *reader; /* of the current run */
     int64_t files, records;
     bool failed;
 } walk;
@@ -34,38 +35,41 @@ int64_t step_of_capture(const rh_record *record) {
 }
 
 static void read_file(walk *state, const char *path, const char *run, bool is_named) {
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    printable_text shown_name = printable(name);
     rh_error error;
-    rh_reader *reader;
-    if (rh_reader_open(path, &reader, &error) != RH_OK) {
-        /* A folder may hold anything, even files that are not ours to read. */
-        if (is_named || strstr(strrchr(path, '/'), "tfevents")) {
-            complain("error", "%s", error.message);
-            state->failed = true;
-        }
-        return;
+    rh_status status = state->reader ? rh_reader_switch(state->reader, path, &error)
+                                     : rh_reader_open(path, &state->reader, &error);
+    /* A folder may hold anything, even files that are not ours to read. */
+    bool is_expected = is_named || strstr(name, "tfevents");
+    if (status != RH_OK && (is_named || status != RH_INVALID_ARGUMENT)) {
+        complain(is_expected ? "error" : "note", "%s", error.message);
+        state->failed |= is_expected;
     }
-    for (int64_t calls = 0;; calls++) {
+    for (bool is_first = true, is_open = status == RH_OK; is_open; is_first = false) {
         const rh_record *record;
-        rh_status status = rh_reader_next(reader, &record, &error);
-        state->files +=
-            calls == 0 && (record || status != RH_OK || is_named || strstr(path, "tfevents"));
+        status = rh_reader_next(state->reader, &record, &error);
+        is_open = record || status != RH_OK;
+        state->files += is_first && (is_open || is_expected);
         if (status != RH_OK) {
             complain(status == RH_OUT_OF_RANGE ? "note" : "error", "%s", error.message);
             state->failed |= status != RH_OUT_OF_RANGE;
-        } else if (!record) {
-            break;
-        } else {
-            state->visit->record(state->visit->user, run, record);
-            if (++state->records % 4096 == 0)
+        } else if (record) {
+            rh_record named = *record;
+            if (record->kind == RH_RECORD_RUN_METADATA && !*record->tag)
+                named.tag = shown_name.text;
+            state->visit->record(state->visit->user, run, &named);
+            if (++state->records % 4096 == 0 || record->event.size > 4096)
                 show_progress(state->records);
         }
     }
-    rh_reader_close(reader);
 }
 
-static void end_run(const walk *state, const char *run) {
+static void end_run(walk *state, const char *run, bool has_files) {
+    rh_reader_close(state->reader);
+    state->reader = NULL;
     clear_progress();
-    if (state->visit->end_of_run)
+    if (has_files && state->visit->end_of_run)
         state->visit->end_of_run(state->visit->user, run);
 }
 
@@ -88,6 +92,10 @@ static void read_folder(walk *state, const char *path, const char *relative, con
         if (outer->device == here->device && outer->inode == here->inode)
             return;
     }
+    printable_text run = printable(*relative ? relative : ".");
+    if (*relative && state->given->run &&
+        strncmp(state->given->run, run.text, strlen(run.text)) != 0)
+        return;
     struct dirent **entries;
     int count = scandir(path, &entries, is_real_entry, alphasort);
     if (count < 0) {
@@ -95,7 +103,6 @@ static void read_folder(walk *state, const char *path, const char *relative, con
         state->failed = true;
         return;
     }
-    printable_text run = printable(*relative ? relative : ".");
     bool is_wanted = !state->given->run || strcmp(state->given->run, run.text) == 0;
     for (int of_folders = 0; of_folders < 2; of_folders++) {
         int64_t files_before = state->files;
@@ -111,8 +118,8 @@ static void read_folder(walk *state, const char *path, const char *relative, con
             free(inner);
             free(inner_relative);
         }
-        if (!of_folders && state->files > files_before)
-            end_run(state, run.text);
+        if (!of_folders)
+            end_run(state, run.text, state->files > files_before);
     }
     for (int i = 0; i < count; i++)
         free(entries[i]);
@@ -122,12 +129,15 @@ static void read_folder(walk *state, const char *path, const char *relative, con
 bool visit_input(const arguments *given, const visitor *visit) {
     walk state = {.given = given, .visit = visit};
     struct stat info;
-    if (stat(given->input, &info) == 0 && S_ISDIR(info.st_mode)) {
+    if (stat(given->input, &info) != 0) {
+        complain("error", "cannot open '%s': %s", given->input, strerror(errno));
+        return false;
+    }
+    if (S_ISDIR(info.st_mode)) {
         read_folder(&state, given->input, "", &(place){NULL, info.st_dev, info.st_ino});
     } else if (!given->run || strcmp(given->run, ".") == 0) {
         read_file(&state, given->input, ".", true);
-        if (state.files > 0)
-            end_run(&state, ".");
+        end_run(&state, ".", state.files > 0);
     }
     if (state.files == 0 && !state.failed && given->run)
         complain("error", "'%s' has no run '%s'; 'runhook inspect' lists them", given->input,

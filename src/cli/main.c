@@ -15,7 +15,7 @@ static const char HELP[] =
     "      --format csv|jsonl    default csv\n"
     "      --tag TAG             only this one\n"
     "  timeline INPUT -o FILE  write a capture for Perfetto, zipped if FILE ends in .gz\n"
-    "      --step N, --tag TAG   which one; default the last\n"
+    "      --step N, --tag TAG   which one; default the highest step\n"
     "      --force               replace FILE\n"
     "\n"
     "  --run NAME              only this folder of INPUT\n"
@@ -77,6 +77,8 @@ static int run(int argc, char **argv) {
                    letter == 'h' ? "" : "\n");
             return EXIT_SUCCESS;
         }
+        if (letter == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+            return misused("there is no option", (char[]){'-', (char)optopt, '\0'});
         if (letter == '?' || letter == ':')
             return misused(letter == '?' ? "there is no option" : "a value must follow",
                            argv[optind - 1]);

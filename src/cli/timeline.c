@@ -4,11 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The last capture that suits the arguments. */
+/* Of the captures that suit the arguments, the last with the highest step. */
 typedef struct choice {
     const arguments *given;
     void *bytes;
     size_t size;
+    int64_t step;
     printable_text run, tag, other_run;
 } choice;
 
@@ -20,6 +21,9 @@ static void consider(void *user, const char *run, const rh_record *record) {
         return;
     if (chosen->bytes && strcmp(run, chosen->run.text) != 0)
         chosen->other_run = chosen->run;
+    else if (chosen->bytes && step_of_capture(record) < chosen->step)
+        return;
+    chosen->step = step_of_capture(record);
     chosen->size = record->payload.size;
     chosen->bytes = must_have(realloc(chosen->bytes, chosen->size + 1));
     if (chosen->size > 0)
@@ -41,11 +45,11 @@ static bool write_timeline(const choice *chosen) {
         status = rh_profile_write_timeline(profile, path, &options, &error);
     rh_profile_destroy(profile);
     if (status != RH_OK)
-        complain("error", "%s%s", error.message,
+        complain("error", "%s: %s%s", chosen->tag.text, error.message,
                  status == RH_ALREADY_EXISTS ? "; --force replaces it" : "");
     else
-        printf("Wrote %s to %s. Open it at https://ui.perfetto.dev\n",
-               *chosen->tag.text ? chosen->tag.text : "the capture", printable(path).text);
+        printf("Wrote %s to %s. Open it at https://ui.perfetto.dev\n", chosen->tag.text,
+               printable(path).text);
     return status == RH_OK;
 }
 

@@ -22,13 +22,13 @@ static bool enter_first_field(rh_bytes *rest) {
     return true;
 }
 
-/* The step stats, their first device, and its name. */
+/* The step stats, their first device, and its name, which starts with a slash. */
 static bool looks_binary(rh_bytes head) {
     for (int level = 0; level <= CONTAINERS; level++) {
         if (!enter_first_field(&head))
             return false;
     }
-    return true;
+    return head.size > 0 && *(const char *)head.data == '/';
 }
 
 static bool looks_like_text(rh_bytes head) {
@@ -41,8 +41,11 @@ static bool looks_like_text(rh_bytes head) {
     while (*(at += strspn(at, " \t\r\n")) == '#')
         at += strcspn(at, "\r\n");
     bool found = false;
-    for (size_t i = 0; i < RHI_COUNT_OF(fields); i++)
-        found |= rhi_starts_with(at, fields[i]) && strspn(at + strlen(fields[i]), " \t:{<") > 0;
+    for (size_t i = 0; i < RHI_COUNT_OF(fields); i++) {
+        const char *after = rhi_starts_with(at, fields[i]) ? at + strlen(fields[i]) : "";
+        after += strspn(after, " \t:");
+        found |= *after == '{' || *after == '<';
+    }
     rhi_buffer_free(&text);
     return found;
 }
@@ -51,22 +54,39 @@ bool rhi_looks_like_run_metadata(rh_bytes head) {
     return looks_like_text(head) || looks_binary(head);
 }
 
-/* Appends the whole fields, and what is whole of the one that was cut. Returns where that ends. */
-static const char *salvage(rh_bytes rest, int depth, rhi_buffer *out) {
-    const char *start = rest.data;
-    rhi_proto_field field;
-    for (rh_bytes ahead = rest; rhi_proto_next_field(&ahead, &field);)
-        rest = ahead;
-    const char *end = rest.data;
-    rhi_buffer_append(out, start, (size_t)(end - start));
-    if (depth < CONTAINERS && enter_first_field(&rest)) {
-        rhi_buffer inner = {0};
-        end = salvage(rest, depth + 1, &inner);
-        rhi_proto_append_field(out, 1, rhi_buffer_bytes(&inner));
-        out->failed |= inner.failed;
-        rhi_buffer_free(&inner);
+static bool is_sound_in_device(rh_bytes field, rhi_arena *arena) {
+    ProtobufCMessage *unused;
+    rhi_arena_reset(arena);
+    return rhi_proto_unpack(&runhook__pb__device_stats__descriptor, "", field, arena, &unused,
+                            NULL) == RH_OK;
+}
+
+/* Appends all that comes before any damage, and returns where that is, or NULL. */
+static const char *salvage(rh_bytes rest, int depth, rhi_arena *arena, rhi_buffer *out) {
+    const char *damage = NULL;
+    while (rest.size > 0 && !damage) {
+        rh_bytes from = rest;
+        rhi_proto_field field;
+        bool is_whole = rhi_proto_next_field(&rest, &field);
+        rh_bytes inside = is_whole ? field.bytes : from;
+        rh_bytes all = {from.data, from.size - rest.size};
+        if (depth < CONTAINERS &&
+            (is_whole ? field.number == 1 && inside.data : enter_first_field(&inside))) {
+            rhi_buffer inner = {0};
+            damage = salvage(inside, depth + 1, arena, &inner);
+            if (!damage && !is_whole)
+                damage = (const char *)from.data + from.size;
+            rhi_proto_append_field(out, 1, rhi_buffer_bytes(&inner));
+            out->failed |= inner.failed;
+            rhi_buffer_free(&inner);
+        } else if (is_whole &&
+                   (depth < CONTAINERS ? field.number != 1 : is_sound_in_device(all, arena))) {
+            rhi_buffer_append(out, all.data, all.size);
+        } else {
+            damage = from.data;
+        }
     }
-    return end;
+    return damage;
 }
 
 rh_status rhi_run_metadata_from_file(rhi_buffer *contents, rh_error *error) {
@@ -79,14 +99,15 @@ rh_status rhi_run_metadata_from_file(rhi_buffer *contents, rh_error *error) {
                      ? RHI_NO_MEMORY(error)
                      : rhi_proto_from_text(&runhook__pb__run_metadata__descriptor,
                                            rhi_buffer_bytes(contents), CONTAINERS, &binary, error);
-    } else if (rhi_proto_check("RunMetadata", bytes, NULL) == RH_OK) {
-        return RH_OK;
     } else {
-        size_t offset = (size_t)(salvage(bytes, 0, &binary) - contents->data);
-        status = binary.failed
-                     ? RHI_NO_MEMORY(error)
-                     : RHI_FAIL(error, RH_DATA_LOSS,
-                                "at byte %zu: the RunMetadata is cut short or damaged", offset);
+        rhi_arena arena = {0};
+        const char *damage = salvage(bytes, 0, &arena, &binary);
+        rhi_arena_free(&arena);
+        status = rhi_buffer_status(&binary, error);
+        if (status == RH_OK && damage)
+            status = RHI_FAIL(error, RH_DATA_LOSS,
+                              "at byte %td: the RunMetadata is cut short or damaged",
+                              damage - contents->data);
     }
     rhi_buffer_free(contents);
     *contents = binary;

@@ -30,14 +30,24 @@ static rh_bytes bytes_of(ProtobufCBinaryData data) {
 
 static bool read_scalar(const Runhook__Pb__Tensor *tensor, double *number) {
     const rhi_dtype_info *dtype = rhi_dtype_from_tensorflow(tensor->dtype);
-    if (tensor->n_float_val + tensor->n_double_val == 1) {
-        *number = tensor->n_float_val ? tensor->float_val[0] : tensor->double_val[0];
-        return true;
-    }
-    return dtype && tensor->tensor_content.len == dtype->size &&
-           rh_tensor_to_doubles(
-               &(rh_tensor){.data = tensor->tensor_content.data, .dtype = dtype->dtype}, number, 1,
-               NULL) == RH_OK;
+    if (!dtype)
+        return false;
+    uint16_t half = tensor->n_half_val == 1 ? (uint16_t)tensor->half_val[0] : 0;
+    rh_tensor view = {0};
+    if (tensor->tensor_content.len == dtype->size)
+        view = (rh_tensor){.data = tensor->tensor_content.data, .dtype = dtype->dtype};
+    else if (tensor->n_float_val == 1)
+        view = (rh_tensor){.data = tensor->float_val, .dtype = RH_FLOAT32};
+    else if (tensor->n_double_val == 1)
+        view = (rh_tensor){.data = tensor->double_val, .dtype = RH_FLOAT64};
+    else if (tensor->n_int_val == 1 || tensor->n_bool_val == 1)
+        view = (rh_tensor){.data = tensor->n_int_val == 1 ? tensor->int_val : tensor->bool_val,
+                           .dtype = RH_INT32};
+    else if (tensor->n_int64_val == 1)
+        view = (rh_tensor){.data = tensor->int64_val, .dtype = RH_INT64};
+    else if (tensor->n_half_val == 1 && dtype->size == sizeof half)
+        view = (rh_tensor){.data = &half, .dtype = dtype->dtype};
+    return rh_tensor_to_doubles(&view, number, 1, NULL) == RH_OK;
 }
 
 rh_record rhi_describe_value(const Runhook__Pb__Value *value, const char *plugin_name) {

@@ -1,5 +1,6 @@
 #include <runhook/reader.h>
 
+#include "base/input_file.h"
 #include "base/interner.h"
 #include "base/number.h"
 #include "base/proto.h"
@@ -7,12 +8,8 @@
 #include "summary/crc32c.h"
 #include "summary/describe.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
-#include <zlib.h>
 
 enum {
     HEADER_SIZE = 12,
@@ -23,7 +20,8 @@ enum {
 };
 
 struct rh_reader {
-    gzFile file;
+    rhi_input_file *file;
+    char *path;
     rhi_buffer window; /* what has been read, of which `used` bytes are done with */
     size_t used;
     uint64_t offset; /* of window.data[used], after any unzipping */
@@ -40,7 +38,6 @@ struct rh_reader {
     /* TensorFlow 1 names a tag's plugin only in its first value. */
     rhi_interner tags, plugins;
     RHI_ARRAY(uint32_t) plugin_of_tag;
-    char path[];
 };
 
 /* ---- Bytes ---- */
@@ -58,9 +55,9 @@ static bool have(rh_reader *reader, size_t size) {
         window->size -= reader->used;
         reader->used = 0;
         char *room = rhi_buffer_extend(window, PIECE_SIZE);
-        int got = room ? gzread(reader->file, room, PIECE_SIZE) : 0;
+        size_t got = room ? rhi_input_read(reader->file, room, PIECE_SIZE) : 0;
         if (room)
-            window->size -= PIECE_SIZE - (size_t)rhi_max(got, 0);
+            window->size -= PIECE_SIZE - got;
         reader->is_drained = got < PIECE_SIZE;
     }
     return available(reader) >= size;
@@ -77,15 +74,7 @@ static void advance(rh_reader *reader, size_t size) {
 
 /* Whether the data ended for another reason than the file's end. */
 static rh_status check_source(const rh_reader *reader, rh_error *error) {
-    int code;
-    gzerror(reader->file, &code);
-    if (reader->window.failed || code == Z_MEM_ERROR)
-        return RHI_NO_MEMORY(error);
-    if (code == Z_ERRNO)
-        return RHI_FAIL(error, RH_UNAVAILABLE, "the system could not read on");
-    return code == Z_OK ? RH_OK
-                        : RHI_FAIL(error, RH_DATA_LOSS, "the gzip data is %s",
-                                   code == Z_BUF_ERROR ? "cut short" : "damaged");
+    return reader->window.failed ? RHI_NO_MEMORY(error) : rhi_input_status(reader->file, error);
 }
 
 /* ---- Event files ---- */
@@ -200,7 +189,8 @@ static rh_status next_of_events(rh_reader *reader, rh_error *error) {
 
 static rh_status next_of_run_metadata(rh_reader *reader, rh_error *error) {
     reader->is_over = true;
-    if (have(reader, LARGEST_RUN_METADATA + 1))
+    if (rhi_input_stored_size(reader->file) > LARGEST_RUN_METADATA ||
+        have(reader, LARGEST_RUN_METADATA + 1))
         return RHI_FAIL(error, RH_RESOURCE_EXHAUSTED,
                         "a RunMetadata file is limited to 1 GiB, unzipped");
     rh_error *damage = &reader->last_word;
@@ -209,6 +199,9 @@ static rh_status next_of_run_metadata(rh_reader *reader, rh_error *error) {
         return source;
     if (rhi_run_metadata_from_file(&reader->window, damage) == RH_OK)
         check_source(reader, damage);
+    if (reader->window.size == 0 && damage->code == RH_OK)
+        return RHI_FAIL(error, RH_DATA_LOSS,
+                        "this RunMetadata has no step stats; was the run traced?");
     if (reader->window.size > 0 && !reader->window.failed)
         reader->record = (rh_record){.kind = RH_RECORD_RUN_METADATA,
                                      .payload = rhi_buffer_bytes(&reader->window)};
@@ -245,9 +238,14 @@ static rh_status recognize(rh_reader *reader, rh_error *error) {
         return RH_OK;
     rh_bytes head = {here(reader), (size_t)rhi_min((int64_t)available(reader), HEAD_SIZE)};
     reader->holds_run_metadata = rhi_looks_like_run_metadata(head);
-    /* An event file that is damaged from its first byte has only its name to go by. */
+    /* An event file that is damaged from its first byte has only its name to go by. That is not
+     * enough for a checksum beside it, which is text, or for the "._" files of macOS. */
     const char *slash = strrchr(reader->path, '/');
-    if (reader->holds_run_metadata || strstr(slash ? slash : reader->path, "tfevents"))
+    const char *name = slash ? slash + 1 : reader->path;
+    bool may_be_binary =
+        head.size < HEADER_SIZE || strlen(rhi_buffer_string(&reader->window)) < head.size;
+    if (reader->holds_run_metadata ||
+        (may_be_binary && strstr(name, "tfevents") && strncmp(name, "._", 2) != 0))
         return RH_OK;
     return RHI_INVALID(error,
                        "'%s' is neither a TensorBoard event file nor a RunMetadata with step "
@@ -255,21 +253,36 @@ static rh_status recognize(rh_reader *reader, rh_error *error) {
                        reader->path);
 }
 
+static void close_file(rh_reader *reader) {
+    rhi_input_close(reader->file);
+    free(reader->path);
+    rhi_buffer_free(&reader->window);
+    *reader = (rh_reader){.is_over = true,
+                          .arena = reader->arena,
+                          .tags = reader->tags,
+                          .plugins = reader->plugins,
+                          .plugin_of_tag = reader->plugin_of_tag};
+}
+
+rh_status rh_reader_switch(rh_reader *reader, const char *path, rh_error *error) {
+    RHI_REQUIRE(reader, error);
+    RHI_REQUIRE(path, error);
+    close_file(reader);
+    reader->path = strdup(path);
+    if (!reader->path)
+        return RHI_NO_MEMORY(error);
+    RHI_TRY(rhi_input_open(path, &reader->file, error));
+    RHI_TRY(recognize(reader, error));
+    reader->is_over = false;
+    return RH_OK;
+}
+
 rh_status rh_reader_open(const char *path, rh_reader **reader, rh_error *error) {
     RHI_REQUIRE(reader, error);
     *reader = NULL;
     RHI_REQUIRE(path, error);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return rhi_fail_errno(error, errno, "cannot open '%s'", path);
-    rh_reader *made = calloc(1, sizeof *made + strlen(path) + 1);
-    if (!made || (made->file = gzdopen(fd, "rb")) == NULL) {
-        close(fd);
-        free(made);
-        return RHI_NO_MEMORY(error);
-    }
-    memcpy(made->path, path, strlen(path) + 1);
-    rh_status status = recognize(made, error);
+    rh_reader *made = calloc(1, sizeof *made);
+    rh_status status = made ? rh_reader_switch(made, path, error) : RHI_NO_MEMORY(error);
     if (status == RH_OK)
         *reader = made;
     else
@@ -280,8 +293,7 @@ rh_status rh_reader_open(const char *path, rh_reader **reader, rh_error *error) 
 void rh_reader_close(rh_reader *reader) {
     if (!reader)
         return;
-    gzclose(reader->file);
-    rhi_buffer_free(&reader->window);
+    close_file(reader);
     rhi_arena_free(&reader->arena);
     rhi_interner_free(&reader->tags);
     rhi_interner_free(&reader->plugins);

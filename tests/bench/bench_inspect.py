@@ -49,7 +49,6 @@ mine = (time.perf_counter() - start) / (events * COPIES)
 
 size = large.stat().st_size / 1e9
 print(f"{'TensorBoard Python loader, per event':52} {peer * 1e9:10.2f} ns")
-print(
-    f"{f'inspect of {size:.2f} GB within 64 MiB, per event':52} {mine * 1e9:10.2f} ns  {peer / mine:.0f} x as fast"
-)
+title = f"inspect of {size:.2f} GB within 64 MiB, per event"
+print(f"{title:52} {mine * 1e9:10.2f} ns  {peer / mine:.0f} x as fast")
 print(f"  target: at least 20 times: {'met' if peer >= 20 * mine else 'MISSED'}")

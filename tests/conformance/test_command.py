@@ -7,6 +7,7 @@ import json
 import os
 import re
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from tools.library import BUILD, call, open_writer
 from tools.perfetto import Timeline
 
 VALUES = np.random.default_rng(1).normal(size=20).astype(np.float32)
+SCALARS = {"plugin_data": {"plugin_name": "scalars"}}
 ODD_TAGS = ["=1+1", 'a,"b"\n', "\x1b[2J\x9b", "é"]
 
 
@@ -42,9 +44,13 @@ def logs(tmp_path_factory, run_metadata):
             entry = {
                 "tag": "loss",
                 "tensor": tf.make_tensor_proto(value),
-                "metadata": {"plugin_data": {"plugin_name": "scalars"}},
+                "metadata": SCALARS,
             }
             writer.add_summary(tf.compat.v1.Summary(value=[entry]), step)
+            if step == 9:
+                writer.close()
+                time.sleep(1)  # or the next file would get the same name
+                writer.reopen()
         writer.add_run_metadata(run_metadata, "step_7")
         writer.add_run_metadata(tf.compat.v1.RunMetadata(), "step_9")
     writer = tf.summary.create_file_writer(str(root / "nested" / "tf2"))
@@ -58,6 +64,8 @@ def logs(tmp_path_factory, run_metadata):
     (zipped,) = (root / "x").iterdir()
     (root / "x" / "renamed").write_bytes(gzip.compress(zipped.read_bytes()))
     zipped.unlink()
+    (root / "x" / "events.out.tfevents.1.md5").write_text("d41d8cd98f00b204e9800998ecf8427e")
+    (root / "x" / "._events.out.tfevents.1").write_bytes(bytes(40))
     (root / "notes.txt").write_text("not ours")
     (root / "nested" / "loop").symlink_to(root)
     os.mkfifo(root / "pipe")
@@ -78,6 +86,23 @@ def test_export_gives_back_every_value(logs, run):
     lines = map(json.loads, runhook("export", logs / run, "--format=jsonl").splitlines())
     for points in (rows, lines):
         assert [(int(p["step"]), np.float32(p["value"])) for p in points] == list(enumerate(VALUES))
+
+
+def test_scalars_of_every_dtype(tmp_path):
+    values = [np.int32(-3), np.int64(2**40 + 1), np.float16(0.5), np.True_, np.float64(2**30), 0.25]
+    with tf.Graph().as_default(), tf.compat.v1.summary.FileWriter(tmp_path) as writer:
+        for i, value in enumerate(values):
+            entry = {"tag": str(i), "tensor": tf.make_tensor_proto(value), "metadata": SCALARS}
+            writer.add_summary(tf.compat.v1.Summary(value=[entry]))
+    rows = csv.DictReader(io.StringIO(runhook("export", tmp_path)))
+    assert [float(row["value"]) for row in rows] == values
+
+
+def test_run_metadata_files_go_by_their_names(run_metadata, tmp_path):
+    for step in (9, 10):
+        (tmp_path / f"step_{step}.pb").write_bytes(run_metadata.SerializeToString())
+    assert "step_10.pb" in runhook("timeline", tmp_path, "-o", tmp_path / "a.json")
+    assert "step_9.pb" in runhook("timeline", tmp_path, "--step=9", "-o", tmp_path / "b.json")
 
 
 def test_names_stay_text(tmp_path):

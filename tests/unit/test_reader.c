@@ -155,6 +155,8 @@ static void test_run_metadata_in_binary(void **state) {
     rh_bytes bytes = binary_run_metadata();
     assert_string_equal(read_plain(bytes.data, bytes.size), "ops:A:B ");
     HAS(read_plain(bytes.data, bytes.size - 3), "ops:A <DATA_LOSS 'input': at byte ");
+    char *zeroed = memcpy(scratch(bytes.size), bytes.data, bytes.size - 30);
+    HAS(read_plain(zeroed, bytes.size), "ops:A <DATA_LOSS 'input': at byte ");
 }
 
 static void test_random_changes_always_come_to_an_end(void **state) {
@@ -171,6 +173,29 @@ static void test_random_changes_always_come_to_an_end(void **state) {
     assert_in_range(complaints, 450, 899);
 }
 
+static void test_lookalikes_are_not_run_metadata(void **state) {
+    const char *texts[] = {"\n\n\n\n\n\nlog", "step_stats: true", "step_stats = {}",
+                           "\n\x07\n\x05\n\x01k\x12"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        HAS(read_text(texts[i]), "is neither");
+    HAS(read_text("cost_graph { node {} }"), "has no step stats");
+}
+
+static void test_damaged_gzip_still_gives_what_came_before(void **state) {
+    save(event_file(), FILE_SIZE, "w");
+    FILE *file = fopen("input", "rb");
+    char zipped[2 * FILE_SIZE + 100];
+    size_t size = fread(zipped, 1, sizeof zipped / 2, file);
+    fclose(file);
+    memcpy(zipped + size, zipped, size);
+    HAS_TIMES(read_plain(zipped, 2 * size), "x@3=30", 2);
+    HAS(read_plain(zipped, size - 4),
+        "x@3=30 <DATA_LOSS 'input': at byte 157: the gzip data is cut short");
+    zipped[size - 6] ^= 1;
+    HAS(read_plain(zipped, size),
+        "x@3=30 <DATA_LOSS 'input': at byte 157: the gzip data is damaged");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_whole_zipped_and_empty),
@@ -179,6 +204,8 @@ int main(void) {
         TEST(test_run_metadata_as_text),
         TEST(test_run_metadata_in_binary),
         TEST(test_random_changes_always_come_to_an_end),
+        TEST(test_lookalikes_are_not_run_metadata),
+        TEST(test_damaged_gzip_still_gives_what_came_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
