@@ -23,7 +23,7 @@ static void put_number(double value, const char *quote) {
         return;
     }
     bool is_float = value == (float)value;
-    char text[32];
+    char text[40];
     for (int digits = is_float ? 6 : 15; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
         if (is_float ? strtof(text, NULL) == value : strtod(text, NULL) == value)
