@@ -31,8 +31,12 @@ function(add_adapter name host)
   # the core does not export, and an adapter may use just those that keep no state.
   target_link_libraries(${prefix} PUBLIC runhook "$<BUILD_INTERFACE:${host}>"
                                   PRIVATE $<BUILD_INTERFACE:runhook_static>)
-  set_target_properties(${prefix} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH_USE_LINK_PATH ON
-                                             INSTALL_RPATH $ORIGIN)
+  set_target_properties(${prefix} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH $ORIGIN)
+  # Once installed, it still has to find a host that lies outside the system's folders.
+  get_filename_component(host_folder "${${host}_library}" DIRECTORY)
+  if(host_folder AND NOT host_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+    set_property(TARGET ${prefix} APPEND PROPERTY INSTALL_RPATH ${host_folder})
+  endif()
   add_library(runhook::${name} ALIAS ${prefix})
   set_property(GLOBAL APPEND PROPERTY runhook_adapters ${name})
 endfunction()
