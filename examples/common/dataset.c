@@ -50,6 +50,8 @@ static void generate(dataset *data, uint64_t seed) {
 }
 
 void dataset_load(dataset *train, dataset *test) {
+    setvbuf(stdout, NULL, _IOLBF,
+            0); /* so that in a pipe, too, lines keep their order with the log's */
     *train = (dataset){60000, allocate(60000, PIXELS), allocate(60000, 1)};
     *test = (dataset){10000, allocate(10000, PIXELS), allocate(10000, 1)};
     const char *folder = getenv("FASHION_MNIST_DIR");

@@ -44,7 +44,6 @@ rh_writer *profile_into(const char *logs, rh_session *session) {
 void report_accuracy(rh_writer *writer, int64_t step, double accuracy) {
     check(rh_write_scalar(writer, "test_accuracy", accuracy, step, &why));
     printf("step %4d of %d: test accuracy %.1f%%\n", (int)step, STEPS, 100 * accuracy);
-    fflush(stdout);
 }
 
 void print_how_to_open(const char *logs) {
