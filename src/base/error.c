@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -60,6 +61,10 @@ void rhi_error_format(rh_error *error, rh_status code, const char *format, ...) 
     va_start(arguments, format);
     compose(error, code, NULL, format, arguments);
     va_end(arguments);
+}
+
+rh_status rhi_check_not_negative(const char *name, int64_t value, rh_error *error) {
+    return value < 0 ? RHI_INVALID(error, "%s is negative: %" PRId64, name, value) : RH_OK;
 }
 
 static rh_status status_of_errno(int number) {

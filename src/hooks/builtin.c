@@ -79,10 +79,6 @@ rh_status rhi_copy_names(rhi_builtin *base, const char *option, const char *cons
     return rhi_copy_texts(base, names, count, error);
 }
 
-rh_status rhi_check_not_negative(const char *option, int64_t value, rh_error *error) {
-    return value < 0 ? RHI_INVALID(error, "%s is negative: %" PRId64, option, value) : RH_OK;
-}
-
 bool rhi_next_run_is_due(rhi_builtin *base) {
     base->step_before_run = rh_session_global_step(base->session);
     return rh_timer_is_due(&base->timer, rhi_saturating_add(base->step_before_run, 1));

@@ -56,8 +56,6 @@ rh_status rhi_copy_texts(rhi_builtin *base, const char *const **texts, size_t co
 rh_status rhi_copy_names(rhi_builtin *base, const char *option, const char *const **names,
                          size_t count, rh_error *error);
 
-rh_status rhi_check_not_negative(const char *option, int64_t value, rh_error *error);
-
 /* ---- For running ---- */
 
 /* For a hook that must decide in before_run: whether the run will be due if it adds 1 to the step,

@@ -1,4 +1,4 @@
-/* Reading a backend's RunMetadata into a profile. */
+/* Reading RunMetadata, from a backend or a file. */
 #ifndef RHI_PROFILE_RUN_METADATA_H
 #define RHI_PROFILE_RUN_METADATA_H
 

@@ -85,8 +85,7 @@ rh_status rhi_request_options(rhi_request *request, const rh_run_options *option
     RHI_TRY(RHI_IMPORT(rh_run_options, &added, options, error));
     if (added.trace_level < RH_NO_TRACE || added.trace_level > RH_FULL_TRACE)
         return RHI_INVALID(error, "%" PRId64 " is not a trace level", added.trace_level);
-    if (added.timeout_millis < 0)
-        return RHI_INVALID(error, "timeout_millis is negative: %" PRId64, added.timeout_millis);
+    RHI_TRY(rhi_check_not_negative("timeout_millis", added.timeout_millis, error));
     RHI_TRY(check_array(added.watches, added.watch_count, "watches", error));
     for (size_t i = 0; i < added.watch_count; i++)
         RHI_TRY(add_watch(request, added.watches[i], error));

@@ -22,10 +22,6 @@ rh_status rhi_session_explain(const rh_session *session, rhi_phase phase, const 
     return RHI_FAIL(error, RH_FAILED_PRECONDITION, "%s: %s", call, reason);
 }
 
-static rh_status check_step(const char *field, int64_t step, rh_error *error) {
-    return step < 0 ? RHI_INVALID(error, "%s is negative: %" PRId64, field, step) : RH_OK;
-}
-
 static void free_session(rh_session *session) {
     session->phase = RHI_IN_SESSION_HOOK;
     for (size_t i = 0; i < session->hooks.count; i++) {
@@ -49,7 +45,7 @@ rh_status rh_session_create(const rh_session_options *options, rh_session **sess
     *session = NULL;
     rh_session_options given;
     RHI_TRY(RHI_IMPORT(rh_session_options, &given, options, error));
-    RHI_TRY(check_step("initial_step", given.initial_step, error));
+    RHI_TRY(rhi_check_not_negative("initial_step", given.initial_step, error));
     const char *name = given.global_step_name ? given.global_step_name : "global_step";
     if (!*name)
         return RHI_INVALID(error, "global_step_name is empty");
@@ -145,7 +141,7 @@ const char *rh_session_global_step_name(const rh_session *session) {
 rh_status rh_session_set_global_step(rh_session *session, int64_t step, rh_error *error) {
     RHI_REQUIRE(session, error);
     RHI_TRY(rhi_check_process(session->process, "session", error));
-    RHI_TRY(check_step("the global step", step, error));
+    RHI_TRY(rhi_check_not_negative("the global step", step, error));
     if (session->backend.global_step)
         return RHI_FAIL(error, RH_FAILED_PRECONDITION, "%s: the backend keeps '%s'", __func__,
                         session->step_name);

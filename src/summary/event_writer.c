@@ -5,7 +5,6 @@
 
 #include <runhook/summary.h>
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { NS_PER_MILLISECOND = 1000000 };
@@ -37,10 +36,8 @@ static void destroy(void *user) {
 }
 
 static rh_status check_options(const rh_writer_options *options, rh_error *error) {
-    if (options->max_queue < 0)
-        return RHI_INVALID(error, "max_queue is negative: %" PRId64, options->max_queue);
-    if (options->flush_millis < 0)
-        return RHI_INVALID(error, "flush_millis is negative: %" PRId64, options->flush_millis);
+    RHI_TRY(rhi_check_not_negative("max_queue", options->max_queue, error));
+    RHI_TRY(rhi_check_not_negative("flush_millis", options->flush_millis, error));
     if (options->filename_suffix && strchr(options->filename_suffix, '/'))
         return RHI_INVALID(error, "filename_suffix '%s' has a slash", options->filename_suffix);
     return RH_OK;
