@@ -22,13 +22,14 @@ endfunction()
 function(runhook_add_protos target)
   set(folder ${PROJECT_BINARY_DIR}/generated)
   set(sources "")
+  file(GLOB importable ${PROJECT_SOURCE_DIR}/proto/*.proto)
   foreach(name IN LISTS ARGN)
     set(outputs ${folder}/${name}.pb-c.c ${folder}/${name}.pb-c.h)
     add_custom_command(OUTPUT ${outputs}
       COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
       COMMAND ${PROTOC_C} --c_out=${folder} ${name}.proto
       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/proto
-      DEPENDS ${PROJECT_SOURCE_DIR}/proto/${name}.proto VERBATIM)
+      DEPENDS ${importable} VERBATIM)
     list(APPEND sources ${outputs})
   endforeach()
   add_library(${target} OBJECT ${sources})

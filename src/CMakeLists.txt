@@ -1,8 +1,8 @@
-runhook_add_protos(runhook_protos event graph op_log run_metadata tensor)
+runhook_add_protos(runhook_protos event graph op_log pprof run_metadata spans tensor)
 
 # Each folder uses only those listed before it.
 file(GLOB sources CONFIGURE_DEPENDS base/*.c profile/*.c trace/*.c timeline/*.c summary/*.c
-     session/*.c hooks/*.c)
+     analysis/*.c session/*.c hooks/*.c)
 add_library(runhook_objects OBJECT ${sources})
 runhook_set_library_flags(runhook_objects)
 target_include_directories(runhook_objects PRIVATE . ${PROJECT_SOURCE_DIR}/include)

@@ -5,6 +5,8 @@
 #ifndef RUNHOOK_RUNHOOK_H
 #define RUNHOOK_RUNHOOK_H
 
+#include <runhook/advice.h>
+#include <runhook/analysis.h>
 #include <runhook/backend.h>
 #include <runhook/base.h>
 #include <runhook/checkpoint_hook.h>

@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include "base/number.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -65,6 +66,13 @@ void rhi_error_format(rh_error *error, rh_status code, const char *format, ...) 
 
 rh_status rhi_check_not_negative(const char *name, int64_t value, rh_error *error) {
     return value < 0 ? RHI_INVALID(error, "%s is negative: %" PRId64, name, value) : RH_OK;
+}
+
+rh_status rhi_check_amount(const char *name, double value, rh_error *error) {
+    if (rhi_is_finite(value) && value >= 0)
+        return RH_OK;
+    return RHI_INVALID(error, "%s is %s, and not a finite number from 0 up", name,
+                       rhi_real(value, 0).text);
 }
 
 static rh_status status_of_errno(int number) {

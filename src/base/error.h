@@ -32,6 +32,9 @@ void rhi_error_format(rh_error *error, rh_status code, const char *format, ...) 
 
 rh_status rhi_check_not_negative(const char *name, int64_t value, rh_error *error);
 
+/* The same for a real number, which must also be finite. */
+rh_status rhi_check_amount(const char *name, double value, rh_error *error);
+
 /* Like RHI_FAIL, with the code and the end of the message taken from an errno value. */
 rh_status rhi_fail_errno(rh_error *error, int number, const char *format, ...) RHI_PRINTF(3);
 

@@ -57,6 +57,10 @@ static bool read_integer(const char *word, int64_t *value) {
         *value = rhi_tensorflow_dtype_named(word);
         return true;
     }
+    if (strcmp(word, "true") == 0 || strcmp(word, "false") == 0) {
+        *value = *word == 't';
+        return true;
+    }
     char *end;
     errno = 0;
     *value = strtoll(word, &end, 0);
@@ -84,7 +88,7 @@ static bool read_value(parser *p, const ProtobufCFieldDescriptor *field, int dep
         if (!ok && depth >= p->partial_depth)
             return false;
     } else if (first == '"' || first == '\'') {
-        if (field && field->type != PROTOBUF_C_TYPE_STRING)
+        if (field && field->type != PROTOBUF_C_TYPE_STRING && field->type != PROTOBUF_C_TYPE_BYTES)
             return fail(p, "this field is not a string");
         for (; first == '"' || first == '\''; first = peek(p)) {
             const char *after = rhi_read_quoted(p->at, p->end, contents);
@@ -146,4 +150,22 @@ rh_status rhi_proto_from_text(const ProtobufCMessageDescriptor *descriptor, rh_b
     for (const char *at = start; !ok && at < p.at; at++)
         line += *at == '\n' || (*at == '\r' && (at + 1 == p.end || at[1] != '\n'));
     return ok ? RH_OK : RHI_FAIL(error, RH_DATA_LOSS, "at line %zu: %s", line, p.problem);
+}
+
+bool rhi_proto_looks_like_text(rh_bytes bytes, const char *const *fields) {
+    enum { HEAD_SIZE = 4096 };
+    rhi_buffer text = {0};
+    rhi_buffer_append(&text, bytes.data, bytes.size < HEAD_SIZE ? bytes.size : HEAD_SIZE);
+    rhi_decode_text(&text);
+    const char *at = rhi_buffer_string(&text);
+    while (*(at += strspn(at, " \t\r\n")) == '#')
+        at += strcspn(at, "\r\n");
+    bool found = false;
+    for (; *fields; fields++) {
+        const char *after = rhi_starts_with(at, *fields) ? at + strlen(*fields) : "";
+        after += strspn(after, " \t:");
+        found |= *after == '{' || *after == '<';
+    }
+    rhi_buffer_free(&text);
+    return found;
 }

@@ -19,7 +19,7 @@ char *rhi_join_utf8(rhi_arena *arena, const char *prefix, const char *text);
 void rhi_escape(char *out, size_t capacity, const char *text);
 #define RHI_ESCAPED_SIZE(length) (4 * (length) + 8)
 
-/* Appends a quoted JSON string. */
+/* Appends a quoted JSON string, which is also safe on a terminal. */
 void rhi_append_json_string(rhi_buffer *out, const char *text, size_t size);
 
 void rhi_append_int(rhi_buffer *out, int64_t value);

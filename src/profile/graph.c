@@ -19,6 +19,7 @@ static bool pack_node(rhi_buffer *out, const rh_profile *profile, size_t index, 
     Runhook__Pb__Node node = RUNHOOK__PB__NODE__INIT;
     node.name = rhi_unconst(rhi_node_name(profile, index));
     node.op = rhi_unconst(rhi_text(profile, event->type));
+    node.from_span = true;
 
     rhi_arena_reset(arena);
     rhi_append_node_device(scratch, rhi_text(profile, profile->tracks.items[event->track].device));

@@ -24,6 +24,7 @@ void rh_profile_destroy(rh_profile *profile) {
     free(profile->inputs.items);
     free(profile->outputs.items);
     free(profile->dimensions.items);
+    free(profile->memory_uses.items);
     rhi_interner_free(&profile->track_keys);
     rhi_buffer_free(&profile->scratch);
     rhi_buffer_free(&profile->run_metadata);
@@ -47,12 +48,24 @@ rhi_string rhi_profile_intern(rh_profile *profile, const char *text, size_t size
     return id == RHI_NONE ? 0 : id;
 }
 
-uint32_t rhi_profile_track(rh_profile *profile, rhi_track_source source, uint64_t id,
-                           rhi_track track) {
-    const uint64_t key[] = {id, (uint64_t)source << 32 | track.device};
+uint32_t rhi_profile_track(rh_profile *profile, uint64_t id, rhi_track track) {
+    const uint64_t key[] = {id, (uint64_t)track.source << 32 | track.device};
     uint32_t index = rhi_intern(&profile->track_keys, key, sizeof key);
     if (index == profile->tracks.count)
         RHI_PROFILE_PUSH(profile, tracks, track);
     profile->out_of_memory |= index == RHI_NONE;
     return index;
+}
+
+uint32_t rhi_output_of_input(const rh_profile *profile, const rhi_input *input) {
+    if (input->producer == RHI_NONE || input->slot == RHI_CONTROL_SLOT)
+        return RHI_NONE;
+    rhi_range outputs = profile->events.items[input->producer].outputs;
+    /* A slot is nearly always the output's position, so the search starts there. */
+    for (uint32_t i = 0; i < outputs.count; i++) {
+        uint32_t output = outputs.first + ((uint32_t)input->slot + i) % outputs.count;
+        if (profile->outputs.items[output].slot == input->slot)
+            return output;
+    }
+    return RHI_NONE;
 }

@@ -21,12 +21,15 @@ typedef struct rhi_range {
 } rhi_range;
 
 /* Where events happen: a thread's work for one device, or one of a device's streams. */
+typedef enum rhi_track_source { RHI_HOST_THREAD, RHI_STREAM, RHI_BACKEND_THREAD } rhi_track_source;
 typedef struct rhi_track {
     rhi_string device;
     rhi_string name;
     uint32_t thread_id;
+    rhi_track_source source;
 } rhi_track;
 
+/* Files store these numbers. */
 typedef enum rhi_event_kind {
     RHI_OP,
     RHI_REGION,
@@ -39,11 +42,15 @@ typedef struct rhi_event {
     int64_t start_ns, end_ns; /* since 1970 */
     int64_t run_id;           /* 0 outside a session */
     int64_t flops, parameters;
-    double value;     /* a counter's */
+    union {
+        double value;    /* a counter's */
+        int64_t busy_ns; /* a backend's op's: its length without the runtime's work after it */
+    };
     rhi_string name;  /* an op's includes its scope */
     rhi_string scope; /* the regions around it, as "outer/inner" */
     rhi_string type;
     uint32_t track;
+    uint32_t memory_use; /* a position in `memory_uses` plus 1, or 0 */
     rhi_range arguments, inputs, outputs;
     rhi_event_kind kind;
     bool clipped;
@@ -65,11 +72,17 @@ typedef struct rhi_input {
 
 typedef struct rhi_output {
     int64_t bytes;
+    int64_t allocated_bytes; /* where a backend says so */
     int32_t slot;
     rh_dtype dtype;
     rhi_string allocator;
     rhi_range shape; /* in `dimensions` */
 } rhi_output;
+
+/* What a backend's op took from its allocators: in all, at most at once, and what it kept. */
+typedef struct rhi_memory_use {
+    int64_t requested, peak, residual;
+} rhi_memory_use;
 
 struct rh_profile {
     rhi_interner strings;
@@ -79,6 +92,7 @@ struct rh_profile {
     RHI_ARRAY(rhi_input) inputs;
     RHI_ARRAY(rhi_output) outputs;
     RHI_ARRAY(int64_t) dimensions;
+    RHI_ARRAY(rhi_memory_use) memory_uses;
     int64_t dropped_spans;
 
     /* While it is being built. Builders need not check each step: rhi_profile_finish reports. */
@@ -104,6 +118,9 @@ static inline bool rhi_is_span_op(const rhi_event *event) {
     return event->kind == RHI_OP && !event->from_backend;
 }
 
+/* The position in `outputs` of what an input reads, or RHI_NONE. */
+uint32_t rhi_output_of_input(const rh_profile *profile, const rhi_input *input);
+
 /* ---- Building ---- */
 
 /* NULL if memory ran out. */
@@ -119,10 +136,8 @@ static inline rhi_string rhi_profile_string(rh_profile *profile, const char *tex
     ((void)(((profile)->array.count < INT32_MAX && RHI_PUSH(&(profile)->array, __VA_ARGS__)) ||    \
             ((profile)->out_of_memory = true)))
 
-/* The one track of `track.device` with this source and id, added if it is new. */
-typedef enum rhi_track_source { RHI_HOST_THREAD, RHI_STREAM, RHI_BACKEND_THREAD } rhi_track_source;
-uint32_t rhi_profile_track(rh_profile *profile, rhi_track_source source, uint64_t id,
-                           rhi_track track);
+/* The one track with this id and the same device and source, added if it is new. */
+uint32_t rhi_profile_track(rh_profile *profile, uint64_t id, rhi_track track);
 
 /* Sorts the events and links each input to its producer. */
 rh_status rhi_profile_finish(rh_profile *profile, rh_error *error);

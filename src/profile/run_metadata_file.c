@@ -32,22 +32,9 @@ static bool looks_binary(rh_bytes head) {
 }
 
 static bool looks_like_text(rh_bytes head) {
-    static const char *const fields[] = {"step_stats", "cost_graph", "partition_graphs",
-                                         "function_graphs", "session_metadata"};
-    rhi_buffer text = {0};
-    rhi_buffer_append(&text, head.data, head.size);
-    rhi_decode_text(&text);
-    const char *at = rhi_buffer_string(&text);
-    while (*(at += strspn(at, " \t\r\n")) == '#')
-        at += strcspn(at, "\r\n");
-    bool found = false;
-    for (size_t i = 0; i < RHI_COUNT_OF(fields); i++) {
-        const char *after = rhi_starts_with(at, fields[i]) ? at + strlen(fields[i]) : "";
-        after += strspn(after, " \t:");
-        found |= *after == '{' || *after == '<';
-    }
-    rhi_buffer_free(&text);
-    return found;
+    static const char *const fields[] = {"step_stats",      "cost_graph",       "partition_graphs",
+                                         "function_graphs", "session_metadata", NULL};
+    return rhi_proto_looks_like_text(head, fields);
 }
 
 bool rhi_looks_like_run_metadata(rh_bytes head) {
@@ -93,7 +80,7 @@ rh_status rhi_run_metadata_from_file(rhi_buffer *contents, rh_error *error) {
     rh_bytes bytes = rhi_buffer_bytes(contents);
     rhi_buffer binary = {0};
     rh_status status;
-    if (looks_like_text((rh_bytes){bytes.data, bytes.size < 4096 ? bytes.size : 4096})) {
+    if (looks_like_text(bytes)) {
         rhi_decode_text(contents);
         status = contents->failed
                      ? RHI_NO_MEMORY(error)

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/proto.h"
 #include "base/tensor.h"
+#include "profile/stored_spans.h"
 #include "run_metadata.pb-c.h"
 
 #include <inttypes.h>
@@ -13,17 +14,21 @@ typedef struct reader {
     int64_t run_id;
     rhi_string device;
     bool holds_kernels;
+    bool has_busy_times;  /* some writers give only the whole length */
+    size_t stored_tracks; /* 0 unless our own spans are being restored */
     rhi_arena arena;
 } reader;
 
 /* Nanoseconds are preferred, but older writers give only microseconds. */
-static rh_status read_times(const Runhook__Pb__NodeStats *node, rhi_event *event, rh_error *error) {
+static rh_status read_times(const reader *state, const Runhook__Pb__NodeStats *node,
+                            rhi_event *event, rh_error *error) {
     bool fine = node->all_start_nanos != 0;
     int64_t start = fine ? node->all_start_nanos : node->all_start_micros;
     int64_t length = fine ? node->all_end_rel_nanos : node->all_end_rel_micros;
+    int64_t busy = fine ? node->op_end_rel_nanos : node->op_end_rel_micros;
     int64_t unit = fine ? 1 : 1000;
     /* A wall clock that is set back during an op gives it a negative length. */
-    int64_t end = rhi_saturating_add(start, rhi_max(length, 0));
+    int64_t end = rhi_saturating_add(start, rhi_max(length ? length : busy, 0));
     if (start < 0 || end > RHI_LATEST_NS / unit)
         return RHI_INVALID(error,
                            "malformed RunMetadata: node '%s' starts at %" PRId64
@@ -31,6 +36,9 @@ static rh_status read_times(const Runhook__Pb__NodeStats *node, rhi_event *event
                            node->node_name, start, length, fine ? "ns" : "us");
     event->start_ns = start * unit;
     event->end_ns = end * unit;
+    event->busy_ns =
+        (state->has_busy_times ? rhi_clamp(busy, 0, RHI_LATEST_NS / unit - start) : end - start) *
+        unit;
     return RH_OK;
 }
 
@@ -110,33 +118,68 @@ static void read_output(rh_profile *profile, const Runhook__Pb__NodeOutput *stat
         RHI_PROFILE_PUSH(profile, dimensions, tensor->shape->dim[output.shape.count]->size);
     if (tensor && tensor->allocation_description) {
         output.bytes = rhi_max(tensor->allocation_description->requested_bytes, 0);
+        output.allocated_bytes = tensor->allocation_description->allocated_bytes;
         output.allocator =
             rhi_profile_string(profile, tensor->allocation_description->allocator_name);
     }
     RHI_PROFILE_PUSH(profile, outputs, output);
 }
 
+static int64_t add_bytes(int64_t sum, int64_t bytes) {
+    return rhi_saturating_add(sum, rhi_max(bytes, 0));
+}
+
+/* As tfprof adds it up. */
+static void read_memory_use(rh_profile *profile, const Runhook__Pb__NodeStats *node,
+                            rhi_event *event) {
+    rhi_memory_use use = {0};
+    if (node->memory_stats) {
+        use.residual = add_bytes(0, node->memory_stats->persistent_memory_size);
+        use.requested = use.peak = add_bytes(use.residual, node->memory_stats->temp_memory_size);
+    }
+    for (size_t i = 0; i < node->n_memory; i++) {
+        use.requested = add_bytes(use.requested, node->memory[i]->total_bytes);
+        use.peak = add_bytes(use.peak, node->memory[i]->peak_bytes);
+        use.residual = add_bytes(use.residual, node->memory[i]->live_bytes);
+    }
+    if (use.requested || use.peak || use.residual) {
+        RHI_PROFILE_PUSH(profile, memory_uses, use);
+        event->memory_use = (uint32_t)profile->memory_uses.count;
+    }
+}
+
 /* The first name that a thread gets is the one it keeps. */
 static uint32_t track_of(const reader *state, uint32_t thread_id, const char *name) {
-    rhi_track track = {state->device, rhi_profile_string(state->profile, name), thread_id};
-    return rhi_profile_track(state->profile, RHI_BACKEND_THREAD, thread_id, track);
+    rhi_track track = {state->device, rhi_profile_string(state->profile, name), thread_id,
+                       RHI_BACKEND_THREAD};
+    return rhi_profile_track(state->profile, thread_id, track);
+}
+
+static void read_backend_op(const reader *state, const Runhook__Pb__NodeStats *node,
+                            rhi_event *event) {
+    rh_profile *profile = state->profile;
+    event->run_id = state->run_id;
+    event->track = track_of(state, node->thread_id, "");
+    event->from_backend = true;
+    event->kernel = state->holds_kernels;
+    if (event->kernel)
+        read_kernel_label(profile, node, event);
+    else
+        read_op_label(profile, node, event);
+    read_memory_use(profile, node, event);
 }
 
 static rh_status read_node(const reader *state, const Runhook__Pb__NodeStats *node,
                            rh_error *error) {
     rh_profile *profile = state->profile;
     rhi_event event = {.kind = RHI_OP,
-                       .run_id = state->run_id,
-                       .track = track_of(state, node->thread_id, ""),
                        .inputs.first = (uint32_t)profile->inputs.count,
-                       .outputs = {(uint32_t)profile->outputs.count, (uint32_t)node->n_output},
-                       .from_backend = true,
-                       .kernel = state->holds_kernels};
-    RHI_TRY(read_times(node, &event, error));
-    if (event.kernel)
-        read_kernel_label(profile, node, &event);
+                       .outputs = {(uint32_t)profile->outputs.count, (uint32_t)node->n_output}};
+    RHI_TRY(read_times(state, node, &event, error));
+    if (node->span && node->span->track < state->stored_tracks)
+        rhi_restore_op(profile, node->span, node->node_name, &event);
     else
-        read_op_label(profile, node, &event);
+        read_backend_op(state, node, &event);
     if (!event.type)
         event.type = rhi_profile_string(profile, "unknown");
     for (size_t i = 0; i < node->n_output; i++)
@@ -153,6 +196,12 @@ static rh_status read_device(reader *state, rh_bytes bytes, rh_error *error) {
     const Runhook__Pb__DeviceStats *device = (void *)message;
     state->device = rhi_profile_string(state->profile, device->device);
     state->holds_kernels = strstr(device->device, "/stream:") || strstr(device->device, "/memcpy");
+    state->has_busy_times = false;
+    for (size_t i = 0; i < device->n_node_stats && !state->has_busy_times; i++) {
+        const Runhook__Pb__NodeStats *node = device->node_stats[i];
+        state->has_busy_times =
+            node->all_start_nanos ? node->op_end_rel_nanos != 0 : node->op_end_rel_micros != 0;
+    }
     for (size_t i = 0; i < device->n_thread_names; i++)
         track_of(state, device->thread_names[i]->key, device->thread_names[i]->value);
     for (size_t i = 0; i < device->n_node_stats; i++)
@@ -175,15 +224,27 @@ static rh_status read_devices(reader *state, rh_bytes bytes, bool is_outermost, 
     return RH_OK;
 }
 
-rh_status rhi_profile_add_run_metadata(rh_profile *profile, rh_bytes run_metadata, int64_t run_id,
-                                       rh_error *error) {
-    reader state = {.profile = profile, .run_id = run_id};
+static rh_status add_ops(reader state, rh_bytes run_metadata, rh_error *error) {
+    rh_profile *profile = state.profile;
     rh_status status = read_devices(&state, run_metadata, true, error);
     rhi_arena_free(&state.arena);
     RHI_TRY(status);
 
     rhi_buffer_append(&profile->run_metadata, run_metadata.data, run_metadata.size);
     return rhi_buffer_status(&profile->run_metadata, error);
+}
+
+rh_status rhi_profile_add_run_metadata(rh_profile *profile, rh_bytes run_metadata, int64_t run_id,
+                                       rh_error *error) {
+    return add_ops((reader){.profile = profile, .run_id = run_id}, run_metadata, error);
+}
+
+static rh_status parse(rh_profile *profile, rh_bytes bytes, rh_error *error) {
+    RHI_TRY(rhi_restore_capture(profile, bytes, error));
+    RHI_TRY(add_ops((reader){.profile = profile, .stored_tracks = profile->tracks.count}, bytes,
+                    error));
+    profile->spans_in_run_metadata = true;
+    return rhi_profile_finish(profile, error);
 }
 
 rh_status rh_profile_parse(const void *run_metadata, size_t size, rh_profile **profile,
@@ -193,9 +254,7 @@ rh_status rh_profile_parse(const void *run_metadata, size_t size, rh_profile **p
     rh_profile *made = rhi_profile_create();
     if (!made)
         return RHI_NO_MEMORY(error);
-    rh_status status = rhi_profile_add_run_metadata(made, (rh_bytes){run_metadata, size}, 0, error);
-    if (status == RH_OK)
-        status = rhi_profile_finish(made, error);
+    rh_status status = parse(made, (rh_bytes){run_metadata, size}, error);
     if (status == RH_OK)
         *profile = made;
     else

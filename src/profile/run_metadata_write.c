@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "base/tensor.h"
 #include "profile/node_names.h"
+#include "profile/stored_spans.h"
 #include "run_metadata.pb-c.h"
 
 #include <stdlib.h>
@@ -104,7 +105,8 @@ static bool pack_node(packer *state, uint32_t index) {
     rhi_arena_reset(&state->arena);
     node.output = rhi_arena_alloc(&state->arena, event->outputs.count * sizeof(void *));
     node.memory = rhi_arena_alloc(&state->arena, event->outputs.count * sizeof(void *));
-    if (!node.output || !node.memory)
+    node.span = rhi_store_op(profile, event, node.node_name, &state->arena);
+    if (!node.output || !node.memory || !node.span)
         return false;
     for (uint32_t i = 0; i < event->outputs.count; i++) {
         if (!add_output(state, &profile->outputs.items[event->outputs.first + i], &node))
@@ -177,7 +179,7 @@ rh_status rh_profile_run_metadata(rh_profile *profile, rh_bytes *bytes, rh_error
     if (!profile->spans_in_run_metadata) {
         RHI_TRY(rhi_name_nodes(profile, error));
         size_t backend_size = out->size;
-        if (!pack_spans(profile, out)) {
+        if (!pack_spans(profile, out) || !rhi_store_capture(profile, out)) {
             out->size = backend_size;
             out->failed = false;
             return RHI_NO_MEMORY(error);

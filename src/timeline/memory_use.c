@@ -7,19 +7,6 @@
 
 /* Each output has two keys, by allocator and time: 2i for its birth and 2i + 1 for its death. */
 
-static uint32_t find_output(const rh_profile *profile, const rhi_input *input) {
-    if (input->producer == RHI_NONE || input->slot == RHI_CONTROL_SLOT)
-        return RHI_NONE;
-    rhi_range outputs = profile->events.items[input->producer].outputs;
-    /* A slot is nearly always the output's position, so the search starts there. */
-    for (uint32_t i = 0; i < outputs.count; i++) {
-        uint32_t output = outputs.first + ((uint32_t)input->slot + i) % outputs.count;
-        if (profile->outputs.items[output].slot == input->slot)
-            return output;
-    }
-    return RHI_NONE;
-}
-
 static void find_lifetimes(const rh_profile *profile, rhi_sort_key *keys) {
     for (size_t i = 0; i < profile->events.count; i++) {
         const rhi_event *event = &profile->events.items[i];
@@ -34,7 +21,8 @@ static void find_lifetimes(const rh_profile *profile, rhi_sort_key *keys) {
     for (size_t i = 0; i < profile->events.count; i++) {
         const rhi_event *event = &profile->events.items[i];
         for (uint32_t k = 0; k < event->inputs.count; k++) {
-            size_t output = find_output(profile, &profile->inputs.items[event->inputs.first + k]);
+            size_t output =
+                rhi_output_of_input(profile, &profile->inputs.items[event->inputs.first + k]);
             if (output != RHI_NONE)
                 keys[2 * output + 1].minor = rhi_max(keys[2 * output + 1].minor, event->end_ns);
         }

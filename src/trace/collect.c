@@ -69,9 +69,10 @@ static bool enter_thread(collector *state, const rhi_thread *thread) {
     if (state->thread != state->threads.count)
         return state->thread != RHI_NONE;
     thread_state added = {.track = {rhi_profile_string(profile, RHI_DEFAULT_DEVICE),
-                                    rhi_profile_string(profile, thread->name), thread->id},
+                                    rhi_profile_string(profile, thread->name), thread->id,
+                                    RHI_HOST_THREAD},
                           .serial = thread->serial};
-    added.default_track = rhi_profile_track(profile, RHI_HOST_THREAD, added.serial, added.track);
+    added.default_track = rhi_profile_track(profile, added.serial, added.track);
     return RHI_PUSH(&state->threads, added);
 }
 
@@ -184,8 +185,8 @@ static void set_explicit_times(collector *state, const rhi_span_record *record, 
         char name[32];
         snprintf(name, sizeof name, "stream %lld", (long long)times.stream);
         rhi_track track = {intern_name(state, record), rhi_profile_string(state->profile, name),
-                           (uint32_t)times.stream};
-        event->track = rhi_profile_track(state->profile, RHI_STREAM, (uint64_t)times.stream, track);
+                           (uint32_t)times.stream, RHI_STREAM};
+        event->track = rhi_profile_track(state->profile, (uint64_t)times.stream, track);
     }
 }
 
@@ -277,8 +278,8 @@ static void move_to_device(collector *state, const rhi_span_record *record, cons
         return; /* it is on that device's stream already */
     rhi_track track = state->profile->tracks.items[event->track];
     track.device = intern_name(state, record);
-    event->track = rhi_profile_track(state->profile, RHI_HOST_THREAD,
-                                     state->threads.items[span->begin_thread].serial, track);
+    event->track =
+        rhi_profile_track(state->profile, state->threads.items[span->begin_thread].serial, track);
 }
 
 static void add_detail(collector *state, const rhi_span_record *record, span_state *span) {

@@ -154,8 +154,11 @@ static rh_bytes binary_run_metadata(void) {
 static void test_run_metadata_in_binary(void **state) {
     rh_bytes bytes = binary_run_metadata();
     assert_string_equal(read_plain(bytes.data, bytes.size), "ops:A:B ");
-    HAS(read_plain(bytes.data, bytes.size - 3), "ops:A <DATA_LOSS 'input': at byte ");
-    char *zeroed = memcpy(scratch(bytes.size), bytes.data, bytes.size - 30);
+    HAS(read_plain(bytes.data, bytes.size - 3), "ops:A:B <DATA_LOSS 'input': at byte ");
+    size_t cut = (size_t)((const char *)memmem(bytes.data, bytes.size, "b = B(", 6) -
+                          (const char *)bytes.data);
+    HAS(read_plain(bytes.data, cut), "ops:A <DATA_LOSS 'input': at byte ");
+    char *zeroed = memcpy(scratch(bytes.size), bytes.data, cut);
     HAS(read_plain(zeroed, bytes.size), "ops:A <DATA_LOSS 'input': at byte ");
 }
 

@@ -1,0 +1,91 @@
+/* Advisors: conclusions from an analyzer's steps, each with its evidence and what to try. */
+#ifndef RUNHOOK_ADVICE_H
+#define RUNHOOK_ADVICE_H
+
+#include <runhook/analysis.h>
+
+RH_BEGIN_DECLS
+
+enum {
+    RH_EXPENSIVE_OPERATION_CHECKER = 1,     /* the costliest op types, scopes and code */
+    RH_ACCELERATOR_UTILIZATION_CHECKER = 2, /* how busy each device other than a CPU is */
+    RH_OPERATION_CHECKER = 4,               /* ops that have a faster form */
+    RH_JOB_CHECKER = 8 /* stragglers, waiting for input or other ranks, uneven steps */
+};
+
+typedef struct rh_advice_options {
+    size_t size;
+    int64_t checkers; /* a sum of the above; by default all */
+
+    /* As in rh_view_options. By default, steps 0 and 1 are left out if there are later ones, since
+     * start-up is slow in ways that do not last. */
+    int64_t first_step;
+    int64_t step_count;
+
+    int64_t top_count;      /* of costly things named in each list; default 3 */
+    double min_utilization; /* an accelerator that is less busy draws a warning; default 0.5 */
+    double max_lost_share;  /* and so does more of a step than this spent waiting; default 0.1 */
+    double uneven_factor;   /* and a step this many times the usual, and 1 ms more; default 2 */
+
+    /* The types or names of the ops and regions that fetch input, as a pattern in rh_view_options
+     * but in either case. The default takes TensorFlow's iterators and queues, and such names as
+     * "input", "input/decode", "DataLoader", "load_batch" and "WaitForInput". */
+    const char *input_regex;
+
+    /* The same for those in which ranks exchange data or wait for each other. The default takes
+     * such names as "AllReduce", "all_gather", "barrier", "MPI_Wait" and "ncclKernel". */
+    const char *exchange_regex;
+} rh_advice_options;
+#define RH_ADVICE_OPTIONS_INIT RH_SIZED_INIT(rh_advice_options)
+
+/* One finding. The library makes these, and may add fields.
+ *
+ * rule              subject       value
+ * "costly_type"     op type       share of all ops' time
+ * "costly_scope"    scope         the same
+ * "costly_code"     code path     the same
+ * "utilization"     device        share of its time that it is busy
+ * "batch_norm"      first node    number of nodes
+ * "data_format"     first node    number of nodes
+ * "input_wait"      op or region  share of the steps' time
+ * "uneven_steps"    op, or ""     the slowest step's time over the median of the others
+ * "straggler"       op, or ""     share of a step that the other ranks lose
+ * "rank_wait"       ""            share of all ranks' time spent waiting for each other */
+typedef struct rh_report {
+    size_t size;
+    const char *checker; /* such as "JobChecker" */
+    const char *rule;
+    int64_t level; /* RH_LOG_INFO, or RH_LOG_WARNING for something that is wrong */
+    const char *subject;
+    double value;
+    double micros;          /* the time that it concerns, per step, or RH_NOT_KNOWN */
+    int64_t rank;           /* that is at fault, or -1 */
+    const char *evidence;   /* a sentence, safe for a terminal */
+    const char *suggestion; /* another, or "" if there is nothing to mend */
+} rh_report;
+
+typedef struct rh_advice rh_advice;
+
+/* The advice needs nothing of the analyzer afterwards. */
+RH_API rh_status rh_analyzer_advise(rh_analyzer *analyzer, const rh_advice_options *options,
+                                    rh_advice **advice, rh_error *error);
+
+/* Advice on one step, as in rh_analyze. */
+RH_API rh_status rh_advise(const void *graph_def, size_t graph_size, const void *run_metadata,
+                           size_t run_metadata_size, const rh_advice_options *options,
+                           rh_advice **advice, rh_error *error);
+
+/* NULL is fine. */
+RH_API void rh_advice_destroy(rh_advice *advice);
+
+/* The reports by checker, and then NULL. They live as long as the advice. */
+RH_API const rh_report *rh_advice_report(const rh_advice *advice, size_t index);
+
+/* All reports as RH_OUTPUT_TABLE, which is prose, or as RH_OUTPUT_JSON: {"reports": [...]}. The
+ * text lives until the next such call, or the advice's end. */
+RH_API rh_status rh_advice_text(rh_advice *advice, const rh_output_options *options,
+                                const char **text, rh_error *error);
+
+RH_END_DECLS
+
+#endif

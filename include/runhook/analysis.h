@@ -1,0 +1,210 @@
+/* Where the time and the memory of a step went, in the manner of TensorFlow's tfprof.
+ *
+ * An analyzer gathers a graph and any number of profiled steps. A view sums them up as rows, and
+ * advice.h draws conclusions. One thread uses an analyzer or a view at a time. */
+#ifndef RUNHOOK_ANALYSIS_H
+#define RUNHOOK_ANALYSIS_H
+
+#include <runhook/profile.h>
+#include <runhook/tensor.h>
+
+RH_BEGIN_DECLS
+
+/* ---- Gathering ----
+ *
+ * Nothing that is given has to outlive its call. After running out of memory, an analyzer refuses
+ * all further work. */
+
+typedef struct rh_analyzer rh_analyzer;
+
+RH_API rh_status rh_analyzer_create(rh_analyzer **analyzer, rh_error *error);
+
+/* NULL is fine. */
+RH_API void rh_analyzer_destroy(rh_analyzer *analyzer);
+
+/* A GraphDef, serialized or as protobuf text. It is optional, and adds parameter counts, attributes
+ * and the nodes that never ran. Add it before the steps, as it has shapes that they may lack. */
+RH_API rh_status rh_analyzer_add_graph(rh_analyzer *analyzer, const void *graph_def, size_t size,
+                                       rh_error *error);
+
+/* A serialized OpLogProto of tfprof: FLOPs, call stacks for the code view, and further types such
+ * as "_trainable_variables". */
+RH_API rh_status rh_analyzer_add_op_log(rh_analyzer *analyzer, const void *op_log, size_t size,
+                                        rh_error *error);
+
+/* One more sample, also if this step number has been added before. This takes about 90 bytes for
+ * each run of an op, and 150 for each new name. */
+RH_API rh_status rh_analyzer_add_profile(rh_analyzer *analyzer, int64_t step,
+                                         const rh_profile *profile, rh_error *error);
+
+/* The same, from a serialized RunMetadata. */
+RH_API rh_status rh_analyzer_add_run_metadata(rh_analyzer *analyzer, int64_t step,
+                                              const void *run_metadata, size_t size,
+                                              rh_error *error);
+
+/* What the column "tensor_value" shows for a node, such as a variable that you have fetched. */
+RH_API rh_status rh_analyzer_set_value(rh_analyzer *analyzer, const char *node,
+                                       const rh_tensor *value, rh_error *error);
+
+/* ---- Views ---- */
+
+enum {
+    RH_VIEW_OP = 0,    /* a row for each op type */
+    RH_VIEW_SCOPE = 1, /* the tree of names, which "/" divides */
+    RH_VIEW_GRAPH = 2, /* from each result down through its inputs, with each op shown once */
+    RH_VIEW_CODE = 3   /* the tree of regions, or of an op log's call stacks */
+};
+
+/* A pattern is a POSIX extended regular expression that must match a whole name. Join several with
+ * "|". A row that is not shown still counts in those above it, and the rows below it move up. */
+typedef struct rh_view_options {
+    size_t size;
+    int64_t view;
+
+    /* The steps numbered from first_step to first_step + step_count - 1. By default, all. */
+    int64_t first_step;
+    int64_t step_count;
+
+    /* Only ops that have such a type count. An op's types are its own, the one that it ran as, its
+     * device, those from an op log, and "_graph_node" if the graph has it. */
+    const char *account_type_regex;
+    const char *start_name_regex; /* the rows to start from; nothing outside them counts */
+    const char *trim_name_regex;  /* the rows below these are not shown */
+    const char *show_name_regex;
+    const char *hide_name_regex;
+    int32_t account_displayed_op_only;
+    int32_t critical_path_only; /* only the ops on each step's longest chain of inputs count */
+    int64_t group_by_shape;     /* the op view has a row for each type and shapes */
+
+    int64_t max_depth; /* in the op view, as in tfprof, the number of rows */
+    int64_t max_rows;  /* those that come first by order_by, with the rows above them */
+
+    /* Rows with less than any of these, or for which it is unknown, are not shown. */
+    double min_micros;
+    double min_accelerator_micros;
+    double min_cpu_micros;
+    double min_bytes;
+    double min_peak_bytes;
+    double min_residual_bytes;
+    double min_output_bytes;
+    double min_params;
+    double min_float_ops;
+    double min_occurrence;
+    double min_count;
+
+    /* "name", or that of a figure in rh_row, largest first. The default is "share". */
+    const char *order_by;
+} rh_view_options;
+#define RH_VIEW_OPTIONS_INIT RH_SIZED_INIT(rh_view_options)
+
+/* No figure is negative but this one. */
+#define RH_NOT_KNOWN (-1.0)
+
+/* Each figure covers the row and all below it. An op that runs inside another on the same thread is
+ * not counted twice. The library makes these, and may add fields. */
+typedef struct rh_row {
+    size_t size;
+    const char *name;  /* the type, or the whole path */
+    const char *label; /* the end of the name, which a tree shows */
+    int64_t depth;     /* from 1, among the rows that are shown; the total has 0 */
+
+    /* Of the row's own op, or else "". */
+    const char *op_types; /* with "|" between them */
+    const char *device;
+    const char *input_shapes; /* such as "[64,784] [784,128] -> [64,128]" */
+    const char *tensor_value;
+
+    /* tfprof's figures. They are per step: each op's mean over the steps in which it ran. */
+    double micros; /* the sum of the next two */
+    double accelerator_micros;
+    double cpu_micros;
+    double bytes; /* requested */
+    double peak_bytes;
+    double residual_bytes;
+    double output_bytes;
+    double params;
+    double float_ops;
+    double occurrence; /* ops of different names */
+
+    /* Over all the steps together. */
+    double count; /* runs of ops; a region has its own */
+    double total_us;
+    double self_us; /* what is neither in the rows shown below nor in other ops inside these */
+    double share;   /* of the time of all ops, from 0 to 1, without other ops inside these */
+    double flops_per_second;
+
+    /* Of the row's time in each step in which it ran. */
+    double mean_us;
+    double median_us;
+    double p99_us;
+    double spread_us;      /* the standard deviation */
+    const double *step_us; /* those times, least first */
+    size_t steps;
+} rh_row;
+
+/* The steps that a view covers, as means. The library makes these, and may add fields. */
+typedef struct rh_step_summary {
+    size_t size;
+    int64_t steps;
+    int64_t first_step, last_step;
+    double step_us;      /* from start to end; for a foreign trace, of its ops */
+    double uncovered_us; /* with no op or region under way on any thread or device */
+    double critical_path_us;
+    int64_t dropped_spans; /* in all */
+} rh_step_summary;
+
+typedef struct rh_view rh_view;
+
+/* The view needs nothing of the analyzer afterwards. Steps that select nothing are RH_NOT_FOUND. */
+RH_API rh_status rh_analyzer_view(rh_analyzer *analyzer, const rh_view_options *options,
+                                  rh_view **view, rh_error *error);
+
+/* A view of one step, with no analyzer to keep. The graph or the RunMetadata may be empty. */
+RH_API rh_status rh_analyze(const void *graph_def, size_t graph_size, const void *run_metadata,
+                            size_t run_metadata_size, const rh_view_options *options,
+                            rh_view **view, rh_error *error);
+
+/* NULL is fine. */
+RH_API void rh_view_destroy(rh_view *view);
+
+/* The rows in order, each before those below it, and then NULL. These results live as long as the
+ * view. */
+RH_API const rh_row *rh_view_row(const rh_view *view, size_t index);
+RH_API const rh_row *rh_view_total(const rh_view *view);
+RH_API const rh_step_summary *rh_view_steps(const rh_view *view);
+
+/* ---- Output ---- */
+
+enum {
+    RH_OUTPUT_TABLE = 0,
+    RH_OUTPUT_JSON = 1,     /* {"steps": {...}, "total": {...}, "rows": [...]}; unknown is null */
+    RH_OUTPUT_TIMELINE = 2, /* a Chrome trace of the rows as a flame chart of the mean step */
+    RH_OUTPUT_PPROF = 3     /* a gzipped profile of time, runs, bytes, parameters and FLOPs */
+};
+
+typedef struct rh_output_options {
+    size_t size;
+    int64_t format;
+
+    /* A table's columns beside the name: names of rh_row's figures and texts, with "," between
+     * them. By default, those of the most useful that are known and fit. */
+    const char *select;
+    int64_t width;   /* of a table's lines, to which names are cut; by default no limit */
+    int32_t unicode; /* draw the bars with block characters */
+    int32_t colour;  /* with a terminal's escape sequences */
+
+    int64_t overwrite; /* without this, an existing file is RH_ALREADY_EXISTS */
+} rh_output_options;
+#define RH_OUTPUT_OPTIONS_INIT RH_SIZED_INIT(rh_output_options)
+
+/* A table or JSON, safe for a terminal. It lives until the next such call, or the view's end. */
+RH_API rh_status rh_view_text(rh_view *view, const rh_output_options *options, const char **text,
+                              rh_error *error);
+
+/* Writes any format to a file, which appears whole or not at all. Missing folders are made. */
+RH_API rh_status rh_view_write(const rh_view *view, const char *path,
+                               const rh_output_options *options, rh_error *error);
+
+RH_END_DECLS
+
+#endif

@@ -1,0 +1,122 @@
+#include "analysis/analyzer.h"
+
+#include "base/number.h"
+#include "base/tensor.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+rh_status rh_analyzer_create(rh_analyzer **analyzer, rh_error *error) {
+    RHI_REQUIRE(analyzer, error);
+    *analyzer = NULL;
+    rh_analyzer *made = calloc(1, sizeof *made);
+    /* Node 0 is the spare. It has no name to be found by, and is never shown. */
+    if (!made || rhi_intern(&made->strings, "", 0) == RHI_NONE ||
+        !RHI_PUSH(&made->nodes, (rhi_node){0})) {
+        rh_analyzer_destroy(made);
+        return RHI_NO_MEMORY(error);
+    }
+    *analyzer = made;
+    return RH_OK;
+}
+
+void rh_analyzer_destroy(rh_analyzer *analyzer) {
+    if (!analyzer)
+        return;
+    rhi_interner_free(&analyzer->strings);
+    free(analyzer->node_of_name.items);
+    free(analyzer->nodes.items);
+    free(analyzer->inputs.items);
+    free(analyzer->runs.items);
+    free(analyzer->steps.items);
+    rhi_buffer_free(&analyzer->scratch);
+    free(analyzer);
+}
+
+rh_status rhi_analyzer_check(const rh_analyzer *analyzer, rh_error *error) {
+    if (!analyzer)
+        return RHI_INVALID(error, "the analyzer is NULL");
+    return analyzer->out_of_memory || analyzer->scratch.failed ? RHI_NO_MEMORY(error) : RH_OK;
+}
+
+rhi_string rhi_analyzer_intern(rh_analyzer *analyzer, rh_bytes bytes) {
+    uint32_t id = bytes.size ? rhi_intern(&analyzer->strings, bytes.data, bytes.size) : 0;
+    analyzer->out_of_memory |= id == RHI_NONE;
+    return id == RHI_NONE ? 0 : id;
+}
+
+rhi_string rhi_analyzer_word(rh_analyzer *analyzer, const char *text, size_t size) {
+    if (rhi_is_clean_utf8(text, size))
+        return rhi_analyzer_intern(analyzer, (rh_bytes){text, size});
+    rhi_append_utf8(&analyzer->scratch, text, size);
+    return rhi_analyzer_take_scratch(analyzer);
+}
+
+rhi_string rhi_analyzer_take_scratch(rh_analyzer *analyzer) {
+    rhi_string string = rhi_analyzer_intern(analyzer, rhi_buffer_bytes(&analyzer->scratch));
+    analyzer->scratch.size = 0;
+    return string;
+}
+
+uint32_t rhi_analyzer_node(rh_analyzer *analyzer, rhi_string name, bool is_region) {
+    size_t key = 2 * (size_t)name + is_region;
+    if (!RHI_RESERVE(&analyzer->node_of_name, key + 1)) {
+        analyzer->out_of_memory = true;
+        return 0;
+    }
+    while (analyzer->node_of_name.count <= key)
+        analyzer->node_of_name.items[analyzer->node_of_name.count++] = 0;
+    uint32_t *found = &analyzer->node_of_name.items[key];
+    if (*found)
+        return *found;
+    rhi_node node = {RHI_UNKNOWN, RHI_UNKNOWN, RHI_UNKNOWN, name, .is_region = is_region};
+    if (RHI_PUSH(&analyzer->nodes, node))
+        *found = (uint32_t)analyzer->nodes.count - 1;
+    analyzer->out_of_memory |= !*found;
+    return *found;
+}
+
+rh_status rh_analyzer_set_value(rh_analyzer *analyzer, const char *node, const rh_tensor *value,
+                                rh_error *error) {
+    RHI_TRY(rhi_analyzer_check(analyzer, error));
+    RHI_REQUIRE(node, error);
+    RHI_TRY(rhi_context(rhi_tensor_check(value, error), error, "the value of '%s'", node));
+    uint32_t index =
+        rhi_analyzer_node(analyzer, rhi_analyzer_word(analyzer, node, strlen(node)), false);
+    rhi_append_tensor(&analyzer->scratch, value);
+    analyzer->nodes.items[index].value = rhi_analyzer_take_scratch(analyzer);
+    return rhi_analyzer_check(analyzer, error);
+}
+
+rh_status rh_analyzer_add_run_metadata(rh_analyzer *analyzer, int64_t step,
+                                       const void *run_metadata, size_t size, rh_error *error) {
+    RHI_TRY(rhi_analyzer_check(analyzer, error));
+    rh_profile *profile;
+    RHI_TRY(rh_profile_parse(run_metadata, size, &profile, error));
+    rh_status status = rh_analyzer_add_profile(analyzer, step, profile, error);
+    rh_profile_destroy(profile);
+    return status;
+}
+
+rh_status rhi_analyzer_of_one_step(rh_bytes graph, rh_bytes run_metadata, rh_analyzer **analyzer,
+                                   rh_error *error) {
+    RHI_TRY(rh_analyzer_create(analyzer, error));
+    RHI_TRY(rh_analyzer_add_graph(*analyzer, graph.data, graph.size, error));
+    return rh_analyzer_add_run_metadata(*analyzer, 0, run_metadata.data, run_metadata.size, error);
+}
+
+rh_status rhi_check_choice(const rh_analyzer *analyzer, rhi_step_choice choice, rh_error *error) {
+    RHI_TRY(rhi_check_not_negative("first_step", choice.first, error));
+    RHI_TRY(rhi_check_not_negative("step_count", choice.count, error));
+    bool is_found = choice.first == 0 && choice.count == 0;
+    for (size_t i = 0; i < analyzer->steps.count && !is_found; i++)
+        is_found = rhi_is_chosen(choice, &analyzer->steps.items[i]);
+    if (is_found)
+        return RH_OK;
+    if (choice.count <= 1)
+        return RHI_FAIL(error, RH_NOT_FOUND, "there is no profile of step %" PRId64 "%s",
+                        choice.first, choice.count ? "" : " or later");
+    return RHI_FAIL(error, RH_NOT_FOUND, "there is no profile of steps %" PRId64 " to %" PRId64,
+                    choice.first, rhi_saturating_add(choice.first, choice.count - 1));
+}

@@ -1,0 +1,114 @@
+/* What an analyzer keeps: a node for each name, and a small record of each time that one ran. */
+#ifndef RHI_ANALYSIS_ANALYZER_H
+#define RHI_ANALYSIS_ANALYZER_H
+
+#include "profile/model.h"
+
+#include <runhook/analysis.h>
+
+enum { RHI_UNKNOWN = -1 };
+
+/* An op, or a region by its whole path. Strings are the analyzer's, and 0 is "". */
+typedef struct rhi_node {
+    int64_t parameters;                 /* or RHI_UNKNOWN, as are the next two */
+    int64_t logged_flops, static_flops; /* for one run: from an op log, and from the graph */
+    rhi_string name;
+    rhi_string type, ran_as; /* the graph's if it has the node, and that of its runs */
+    rhi_string logged_types; /* each after a "|" */
+    rhi_string device;
+    rhi_string code; /* the regions or calls around it, as a path */
+    rhi_string value;
+    rhi_string shape;  /* of its first output in the graph, as lengths in binary; see shapes.h */
+    rhi_string shapes; /* of its inputs and output in the graph, as text */
+    rhi_string run_shapes; /* the same, of its latest run */
+    rhi_range inputs;      /* nodes, in the analyzer's `inputs` */
+    bool is_region;
+    bool is_in_graph;
+    bool is_defined; /* not just named, as an input or in an op log */
+    bool is_nhwc;
+} rhi_node;
+
+enum { RHI_REQUESTED, RHI_PEAK, RHI_RESIDUAL, RHI_OUTPUT, RHI_BYTE_KINDS };
+
+typedef struct rhi_run {
+    int64_t start_ns, ns;
+    int64_t self_ns; /* without the runs inside it; a region inside an op leaves the op its time */
+    int64_t bytes[RHI_BYTE_KINDS], flops; /* or RHI_UNKNOWN */
+    uint32_t node;
+    uint32_t inside; /* how many of the runs that follow lie within this one */
+    rhi_string shapes;
+    rhi_string accelerator; /* the device that it kept busy, if that is not a CPU */
+    rhi_string launches_on; /* or the one that it only gave work to */
+    bool is_nested;         /* it lies within another run */
+    bool is_repeat;         /* a kernel of an op whose launch is counted */
+    bool is_critical;
+    bool may_block_step; /* it is not on a thread beside the one that drives the session */
+} rhi_run;
+
+typedef struct rhi_step {
+    int64_t number, rank;
+    int64_t start_ns, ns;
+    int64_t uncovered_ns;
+    int64_t critical_ns; /* or RHI_UNKNOWN */
+    int64_t dropped_spans;
+    rhi_range runs; /* by thread, and each before those inside it */
+} rhi_step;
+
+struct rh_analyzer {
+    rhi_interner strings;
+    RHI_ARRAY(uint32_t) node_of_name; /* two for each string: its op and its region, or 0 */
+    RHI_ARRAY(rhi_node) nodes;
+    RHI_ARRAY(uint32_t) inputs;
+    RHI_ARRAY(rhi_run) runs;
+    RHI_ARRAY(rhi_step) steps;
+    rhi_buffer scratch;
+    bool out_of_memory; /* so builders need not check each step */
+};
+
+static inline const char *rhi_word(const rh_analyzer *analyzer, rhi_string string) {
+    return analyzer->strings.entries.items[string].text;
+}
+
+static inline rh_bytes rhi_word_bytes(const rh_analyzer *analyzer, rhi_string string) {
+    const rhi_interned *entry = &analyzer->strings.entries.items[string];
+    return (rh_bytes){entry->text, entry->size};
+}
+
+static inline rhi_run *rhi_runs_of(const rh_analyzer *analyzer, const rhi_step *step) {
+    return analyzer->runs.items + step->runs.first;
+}
+
+/* ---- analyzer.c ---- */
+
+/* An error if it is NULL or has run out of memory. */
+rh_status rhi_analyzer_check(const rh_analyzer *analyzer, rh_error *error);
+
+rhi_string rhi_analyzer_intern(rh_analyzer *analyzer, rh_bytes bytes);
+
+/* The same for outside text, which is repaired. */
+rhi_string rhi_analyzer_word(rh_analyzer *analyzer, const char *text, size_t size);
+
+/* The contents of `scratch`, which is left empty. */
+rhi_string rhi_analyzer_take_scratch(rh_analyzer *analyzer);
+
+/* Added if it is new. After running out of memory, it is a spare node. */
+uint32_t rhi_analyzer_node(rh_analyzer *analyzer, rhi_string name, bool is_region);
+
+/* For the one-shot forms. Destroy the analyzer even if this fails. */
+rh_status rhi_analyzer_of_one_step(rh_bytes graph, rh_bytes run_metadata, rh_analyzer **analyzer,
+                                   rh_error *error);
+
+/* Steps by number, as the options give them. */
+typedef struct rhi_step_choice {
+    int64_t first, count;
+} rhi_step_choice;
+
+static inline bool rhi_is_chosen(rhi_step_choice choice, const rhi_step *step) {
+    return step->number >= choice.first &&
+           (choice.count == 0 || step->number - choice.first < choice.count);
+}
+
+/* An error if it is negative, or asks for steps and finds none. */
+rh_status rhi_check_choice(const rh_analyzer *analyzer, rhi_step_choice choice, rh_error *error);
+
+#endif

@@ -1,0 +1,137 @@
+#include "analysis/job.h"
+
+#include "analysis/intervals.h"
+#include "base/sort.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void classify_nodes(const rhi_job *job) {
+    const rh_analyzer *analyzer = job->advisor->analyzer;
+    const rhi_pattern *patterns[] = {
+        [RHI_INPUT] = &job->advisor->input, [RHI_EXCHANGE] = &job->advisor->exchange};
+    for (size_t i = 1; i < analyzer->nodes.count; i++) {
+        const rhi_node *node = &analyzer->nodes.items[i];
+        for (int activity = RHI_INPUT; activity < RHI_ACTIVITIES; activity++) {
+            if (rhi_pattern_matches(patterns[activity], rhi_word(analyzer, node->name), false) ||
+                rhi_pattern_matches(patterns[activity], rhi_word(analyzer, node->type), false))
+                job->activity[i] = (uint8_t)activity;
+        }
+    }
+}
+
+/* An op with FLOPs is a layer that happens to be called "input". */
+static bool is_waiting(const rhi_job *job, const rhi_run *run, rhi_activity activity) {
+    return job->activity[run->node] == activity && (activity != RHI_INPUT || run->flops <= 0);
+}
+
+/* Lists the runs that wait, with minor 1, and the ops that do something else, with minor 0. An op
+ * with a wait inside it is neither. Returns how many there are. */
+static size_t list_runs(const rhi_job *job, const rhi_step *step, rhi_activity activity,
+                        rhi_sort_key *keys) {
+    const rh_analyzer *analyzer = job->advisor->analyzer;
+    const rhi_run *runs = rhi_runs_of(analyzer, step);
+    size_t count = 0;
+    bool has_waits = false;
+    for (uint32_t i = 0, next_wait = 0; i < step->runs.count; i++) {
+        const rhi_run *run = &runs[i];
+        for (next_wait = next_wait > i ? next_wait : i;
+             next_wait < step->runs.count && !is_waiting(job, &runs[next_wait], activity);)
+            next_wait++;
+        if (next_wait == i && run->may_block_step) {
+            keys[count++] = (rhi_sort_key){run->start_ns, 1, i};
+            has_waits = true;
+            if (activity == RHI_INPUT)
+                job->input_ns[run->node] += (double)run->ns;
+        }
+        if (next_wait == i)
+            i += run->inside;
+        else if (next_wait > i + run->inside && !analyzer->nodes.items[run->node].is_region &&
+                 (run->may_block_step || job->activity[run->node] == RHI_WORK))
+            keys[count++] = (rhi_sort_key){run->start_ns, 0, i};
+    }
+    return has_waits ? count : 0;
+}
+
+static bool measure_wait(const rhi_job *job, rhi_sample *sample, rhi_activity activity,
+                         rhi_sort_key *keys) {
+    size_t count = list_runs(job, sample->step, activity, keys);
+    if (!rhi_sort(keys, count))
+        return false;
+    rhi_cover all = {0};
+    rhi_cover working = {0};
+    for (size_t i = 0; i < count; i++) {
+        const rhi_run *run = &rhi_runs_of(job->advisor->analyzer, sample->step)[keys[i].index];
+        rhi_cover_add(&all, run->start_ns, run->start_ns + run->ns);
+        if (keys[i].minor == 0)
+            rhi_cover_add(&working, run->start_ns, run->start_ns + run->ns);
+    }
+    sample->waits_ns[activity] = (double)rhi_min(all.ns - working.ns, sample->step->ns);
+    return true;
+}
+
+bool rhi_job_measure(rhi_job *job, rhi_advisor *advisor) {
+    const rh_analyzer *analyzer = advisor->analyzer;
+    size_t nodes = analyzer->nodes.count;
+    size_t steps = analyzer->steps.count;
+    *job = (rhi_job){advisor, rhi_new_array(steps, sizeof(rhi_sample)),
+                     .activity = rhi_new_array(nodes, sizeof(uint8_t)),
+                     .input_ns = rhi_new_array(nodes, sizeof(double)),
+                     .scratch = rhi_new_array(nodes > steps ? nodes : steps, sizeof(double))};
+    RHI_ARRAY(rhi_sort_key) keys = {0};
+    bool ok = job->samples && job->activity && job->input_ns && job->scratch &&
+              RHI_RESERVE(&keys, steps + 1);
+    for (uint32_t i = 0; ok && i < steps; i++) {
+        const rhi_step *step = &analyzer->steps.items[i];
+        if (rhi_is_advised_on(advisor, step))
+            keys.items[job->count++] = (rhi_sort_key){step->number, step->rank, i};
+    }
+    ok = ok && rhi_sort(keys.items, job->count);
+    for (size_t i = 0; ok && i < job->count; i++) {
+        job->samples[i].step = &analyzer->steps.items[keys.items[i].index];
+        job->has_ranks |= job->samples[i].step->rank != job->samples[0].step->rank;
+    }
+    if (ok)
+        classify_nodes(job);
+    for (rhi_sample *sample = job->samples; ok && sample < job->samples + job->count; sample++)
+        ok = RHI_RESERVE(&keys, (size_t)sample->step->runs.count + 1) &&
+             measure_wait(job, sample, RHI_INPUT, keys.items) &&
+             measure_wait(job, sample, RHI_EXCHANGE, keys.items);
+    free(keys.items);
+    return ok;
+}
+
+void rhi_job_free(rhi_job *job) {
+    free(job->samples);
+    free(job->activity);
+    free(job->input_ns);
+    free(job->scratch);
+}
+
+rhi_culprit rhi_blame(const rhi_job *job) {
+    const rh_analyzer *analyzer = job->advisor->analyzer;
+    double counts[RHI_BASELINE + 1] = {0};
+    for (size_t i = 0; i < job->count; i++)
+        counts[job->samples[i].role]++;
+    /* By node, with the spare one for the time that no span covers. */
+    double *excess = memset(job->scratch, 0, analyzer->nodes.count * sizeof *excess);
+    for (const rhi_sample *sample = job->samples; sample < job->samples + job->count; sample++) {
+        if (sample->role == RHI_IGNORED)
+            continue;
+        double weight = (sample->role == RHI_SUSPECT ? 1 : -1) / counts[sample->role];
+        const rhi_run *runs = rhi_runs_of(analyzer, sample->step);
+        excess[0] += weight * (double)sample->step->uncovered_ns;
+        for (uint32_t i = 0; i < sample->step->runs.count; i++)
+            excess[runs[i].node] += weight * (double)runs[i].self_ns;
+    }
+    size_t worst = 0;
+    for (size_t i = 1; i < analyzer->nodes.count; i++)
+        worst = excess[i] > excess[worst] ? i : worst;
+
+    rhi_culprit culprit = {rhi_word(analyzer, analyzer->nodes.items[worst].name), ""};
+    if (excess[worst] > 0)
+        snprintf(culprit.sentence, sizeof culprit.sentence, " Of that, %s is %s%.*s.",
+                 rhi_duration(excess[worst]).text, worst ? "in " : "where no span covers it",
+                 RHI_NAME_IN_PROSE, culprit.name);
+    return culprit;
+}

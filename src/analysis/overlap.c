@@ -1,0 +1,115 @@
+/* Time that must not be counted twice: kernels in several lists, and runs inside other runs. */
+#include "analysis/intervals.h"
+#include "analysis/step_builder.h"
+
+#include <stdlib.h>
+
+static const rhi_event *event_at(const rhi_step_builder *builder, size_t position) {
+    return &builder->profile->events.items[builder->chosen[position].index];
+}
+
+/* The lists may name a kernel differently, so its device and times identify it. Within one list,
+ * two such kernels are really two. */
+bool rhi_drop_repeated_kernels(rhi_step_builder *builder) {
+    typedef struct sighting {
+        uint32_t kept, in[RHI_LISTINGS];
+    } sighting;
+    rhi_interner keys = {0};
+    RHI_ARRAY(sighting) sightings = {0};
+    bool ok = true;
+    for (rhi_listing listing = 0; listing < RHI_LISTINGS; listing++) {
+        size_t kept = 0;
+        for (size_t i = 0; ok && i < builder->count; i++) {
+            const rhi_event *event = event_at(builder, i);
+            const rhi_track_role *role = &builder->roles[event->track];
+            if (event->kernel && role->listing == listing) {
+                const int64_t key[] = {role->accelerator, event->start_ns, event->end_ns};
+                uint32_t id = rhi_intern(&keys, key, sizeof key);
+                ok =
+                    id < sightings.count || (id != RHI_NONE && RHI_PUSH(&sightings, (sighting){0}));
+                if (!ok || ++sightings.items[id].in[listing] <= sightings.items[id].kept)
+                    continue;
+                sightings.items[id].kept++;
+            }
+            builder->chosen[kept++] = builder->chosen[i];
+        }
+        builder->count = kept;
+    }
+    rhi_interner_free(&keys);
+    free(sightings.items);
+    return ok;
+}
+
+/* Runs can nest if this is the same and not negative. A thread's spans may be for several devices.
+ * Kernels overlap by running side by side, and so do ops of which no thread is known. */
+static int64_t thread_of(const rh_profile *profile, const rhi_event *event) {
+    const rhi_track *track = &profile->tracks.items[event->track];
+    if (track->source == RHI_HOST_THREAD)
+        return track->thread_id;
+    if (event->kernel || (event->from_backend && track->thread_id == 0))
+        return -1;
+    return (INT64_C(1) << 32) + event->track;
+}
+
+bool rhi_sort_for_nesting(rhi_step_builder *builder) {
+    for (size_t i = 0; i < builder->count; i++) {
+        const rhi_event *event = event_at(builder, i);
+        builder->chosen[i].major = event->start_ns;
+        builder->chosen[i].minor = -rhi_busy_ns(event);
+    }
+    if (!rhi_sort(builder->chosen, builder->count))
+        return false;
+    for (size_t i = 0; i < builder->count; i++) {
+        builder->chosen[i].major = thread_of(builder->profile, event_at(builder, i));
+        builder->chosen[i].minor = 0;
+    }
+    return rhi_sort(builder->chosen, builder->count);
+}
+
+typedef struct open_run {
+    uint32_t position;
+    uint32_t owner; /* the open run that time inside this one is taken from */
+    rhi_cover cover;
+} open_run;
+
+static bool holds(const rhi_step_builder *builder, size_t outer, size_t inner) {
+    const rhi_run *a = &builder->runs[outer];
+    const rhi_run *b = &builder->runs[inner];
+    return builder->chosen[outer].major == builder->chosen[inner].major &&
+           builder->chosen[outer].major >= 0 && b->start_ns < a->start_ns + a->ns &&
+           b->start_ns + b->ns <= a->start_ns + a->ns;
+}
+
+bool rhi_nest_runs(const rhi_step_builder *builder) {
+    RHI_ARRAY(open_run) open = {0};
+    rhi_run *runs = builder->runs;
+    bool ok = true;
+    for (uint32_t i = 0; ok && i <= builder->count; i++) {
+        for (; open.count > 0; open.count--) {
+            const open_run *top = &open.items[open.count - 1];
+            if (i < builder->count && holds(builder, top->position, i))
+                break;
+            runs[top->position].inside = i - top->position - 1;
+            runs[top->position].self_ns -= top->cover.ns;
+        }
+        if (i == builder->count)
+            break;
+        open_run entered = {i, (uint32_t)open.count, {0}};
+        runs[i].self_ns = runs[i].ns;
+        runs[i].is_nested = open.count > 0;
+        if (runs[i].is_nested) {
+            uint32_t owner = open.items[open.count - 1].owner;
+            if (event_at(builder, i)->kind == RHI_REGION &&
+                event_at(builder, open.items[owner].position)->kind == RHI_OP) {
+                entered.owner = owner;
+                runs[i].self_ns = 0;
+            } else {
+                rhi_cover_add(&open.items[owner].cover, runs[i].start_ns,
+                              runs[i].start_ns + runs[i].ns);
+            }
+        }
+        ok = RHI_PUSH(&open, entered);
+    }
+    free(open.items);
+    return ok;
+}
