@@ -34,7 +34,8 @@ void random_weights(float *weights, size_t inputs, size_t outputs, uint64_t seed
 }
 
 rh_writer *profile_into(const char *logs, rh_session *session) {
-    rh_profiler_options profiler = {sizeof profiler, logs, PROFILE_EVERY, .show_memory = 1};
+    rh_profiler_options profiler = {sizeof profiler, logs, PROFILE_EVERY, .show_memory = 1,
+                                    .report_at_end = 1};
     check(rh_add_profiler_hook(session, &profiler, &why));
     rh_writer *writer;
     check(rh_writer_open(logs, NULL, &writer, &why));
@@ -48,8 +49,9 @@ void report_accuracy(rh_writer *writer, int64_t step, double accuracy) {
 
 void print_how_to_open(const char *logs) {
     printf("\nTo see the results:\n"
+           "  Top ops      runhook top %s --view scope\n"
            "  Timeline     open %s/timeline-%d.json at https://ui.perfetto.dev\n"
            "  TensorBoard  tensorboard --logdir %s\n"
            "               Under Graphs, pick the tag step_%d, then colour by Compute time.\n",
-           logs, 1 + PROFILE_EVERY, logs, 1 + PROFILE_EVERY);
+           logs, logs, 1 + PROFILE_EVERY, logs, 1 + PROFILE_EVERY);
 }

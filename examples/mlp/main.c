@@ -18,6 +18,7 @@ static void add_reporting_hooks(const char *logs) {
     profiler.output_dir = logs;
     profiler.save_steps = PROFILE_EVERY;
     profiler.show_memory = 1;
+    profiler.report_at_end = 1;
     check(rh_add_profiler_hook(session, &profiler, &why));
 
     /* Hooks ask for values by name. One number becomes a curve, and many a histogram. */

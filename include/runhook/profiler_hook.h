@@ -37,6 +37,9 @@ typedef struct rh_profiler_options {
     /* Hears of each capture in place of the log. The struct lives until the call returns. */
     void (*on_capture)(void *user, const rh_capture *capture);
     void *user;
+    /* When the session closes, logs the top ops and the advice for the latest 64 captures, or for
+     * as many as 32 MiB hold. */
+    int64_t report_at_end;
 } rh_profiler_options;
 #define RH_PROFILER_OPTIONS_INIT RH_SIZED_INIT(rh_profiler_options)
 

@@ -116,8 +116,8 @@ static double finish_nodes(adder *state) {
     for (uint32_t i = 1; i < analyzer->nodes.count; i++) {
         const rhi_node *node = &analyzer->nodes.items[i];
         bool has_run = state->tallies[i].row != 0;
-        if (!has_run &&
-            (!state->node_counts[i] || node->is_region || state->tree->options->critical_path_only))
+        if (!has_run && (!state->node_counts[i] || !node->is_in_graph ||
+                         state->tree->options->critical_path_only))
             continue;
         rh_row *row = &state->sums[state->tree->row_of_node[i]].row;
         ops++;

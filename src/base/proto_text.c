@@ -153,11 +153,20 @@ rh_status rhi_proto_from_text(const ProtobufCMessageDescriptor *descriptor, rh_b
 }
 
 bool rhi_proto_looks_like_text(rh_bytes bytes, const char *const *fields) {
-    enum { HEAD_SIZE = 4096 };
-    rhi_buffer text = {0};
-    rhi_buffer_append(&text, bytes.data, bytes.size < HEAD_SIZE ? bytes.size : HEAD_SIZE);
-    rhi_decode_text(&text);
-    const char *at = rhi_buffer_string(&text);
+    /* What counts is ASCII, so after a byte order mark it is enough to drop the zeros. */
+    char head[4096];
+    size_t used = 0;
+    const char *data = bytes.data;
+    size_t mark = 0;
+    while (mark < bytes.size && mark < 3 && data[mark] &&
+           strchr("\xef\xbb\xbf\xfe\xff", data[mark]))
+        mark++;
+    for (size_t i = mark; i < bytes.size && i < sizeof head - 1; i++) {
+        if (data[i] || mark != 2)
+            head[used++] = data[i];
+    }
+    head[used] = '\0';
+    const char *at = head;
     while (*(at += strspn(at, " \t\r\n")) == '#')
         at += strcspn(at, "\r\n");
     bool found = false;
@@ -166,6 +175,5 @@ bool rhi_proto_looks_like_text(rh_bytes bytes, const char *const *fields) {
         after += strspn(after, " \t:");
         found |= *after == '{' || *after == '<';
     }
-    rhi_buffer_free(&text);
     return found;
 }

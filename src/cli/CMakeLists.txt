@@ -1,4 +1,5 @@
-add_executable(runhook_command export.c input.c inspect.c main.c output.c timeline.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(runhook_command ${sources})
 runhook_set_warnings(runhook_command)
 target_compile_definitions(runhook_command PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
 target_link_libraries(runhook_command PRIVATE runhook::static m)

@@ -8,10 +8,17 @@
 
 enum { EXIT_USAGE = 2 };
 
+typedef struct printable_text {
+    char text[sizeof(rh_error)];
+} printable_text;
+
+/* A number that was not given is -1. */
 typedef struct arguments {
-    const char *input, *output, *format, *run, *tag;
-    bool has_step, force;
-    int64_t step;
+    const char *input, *second_input;
+    const char *output, *format, *run, *tag, *graph, *op_log;
+    const char *view, *order_by, *select, *type, *under, *name;
+    int64_t step, from_step, rows, depth, threshold;
+    bool force, by_shape, critical_path;
 } arguments;
 
 /* ---- Commands. Each returns the exit status. ---- */
@@ -19,6 +26,12 @@ typedef struct arguments {
 int inspect_command(const arguments *given);
 int export_command(const arguments *given);
 int timeline_command(const arguments *given);
+int top_command(const arguments *given);
+int advise_command(const arguments *given);
+int diff_command(const arguments *given);
+
+/* The word's position in a list such as "a|b|c", 0 for NULL, or -1 after a complaint. */
+int choice_of(const char *option, const char *word, const char *list);
 
 /* ---- input.c ---- */
 
@@ -38,12 +51,46 @@ bool is_capture(const rh_record *record);
 /* ProfilerHook's captures have their step in the tag. */
 int64_t step_of_capture(const rh_record *record);
 
+/* The run itself, or the one above it if it is a rank's folder. */
+printable_text job_of_run(const char *run);
+
+/* ---- gather.c ---- */
+
+/* Zeroed but for `given`, it is empty. */
+typedef struct gathering {
+    const arguments *given;
+    rh_analyzer *analyzer;
+    int64_t captures;
+    bool failed;
+} gathering;
+
+/* A visitor's `record`, which adds graphs and captures to the analyzer. */
+void gather_record(void *user, const char *run, const rh_record *record);
+
+/* Gathers all runs of given->input. False, after a complaint, if there is nothing to analyze. */
+bool gather_all(gathering *gathered);
+
+void complain_of_no_capture(const arguments *given);
+
+static inline int64_t first_step_of(const arguments *given) {
+    return given->step >= 0 ? given->step : given->from_step >= 0 ? given->from_step : 0;
+}
+
+/* What the arguments ask of a view. False after a complaint. */
+bool read_view_options(const arguments *given, rh_view_options *options);
+
 /* ---- output.c ---- */
 
+/* Complains of any failure, and returns whether there was none. */
+bool succeeded(rh_status status, const rh_error *error);
+
+/* What stdout can show. */
+rh_output_options output_for_stdout(void);
+
+/* The text is valid UTF-8. */
+void put_json_string(const char *before, const char *text);
+
 /* The text with control characters and invalid bytes escaped, cut if it is very long. */
-typedef struct printable_text {
-    char text[sizeof(rh_error)];
-} printable_text;
 printable_text printable(const char *text);
 
 /* A line on stderr. `label` is "error" or "note". */
@@ -53,6 +100,9 @@ void complain(const char *label, const char *format, ...) __attribute__((format(
  */
 void show_progress(int64_t records);
 void clear_progress(void);
+
+/* The exit status for a failure: 1, unless the command has another use for that. */
+extern int failure_status;
 
 /* Ends the program if `memory` is NULL. */
 void *must_have(void *memory);

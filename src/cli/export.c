@@ -51,20 +51,6 @@ static void put_cell(const exporter *self, const char *text) {
     fputs(needs_quotes ? "\"," : ",", stdout);
 }
 
-/* The text is valid UTF-8. C1 controls are escaped too, for the sake of terminals. */
-static void put_json_string(const char *before, const char *text) {
-    printf("%s\"", before);
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        if (*at < 0x20 || *at == 0x7f)
-            printf("\\u%04x", *at);
-        else if (*at == 0xc2 && at[1] < 0xa0)
-            printf("\\u%04x", *++at);
-        else
-            printf(*at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
-    }
-    putchar('"');
-}
-
 static void put_header(exporter *self) {
     if (!self->as_json && !self->has_header)
         puts("run,tag,step,wall_time,value");
@@ -94,12 +80,10 @@ static void put_record(void *user, const char *run, const rh_record *record) {
 }
 
 int export_command(const arguments *given) {
-    const char *format = given->format ? given->format : "csv";
-    exporter self = {given->tag, strcmp(format, "jsonl") == 0, isatty(STDOUT_FILENO), false};
-    if (!self.as_json && strcmp(format, "csv") != 0) {
-        complain("error", "--format is csv or jsonl, not '%s'", format);
+    int format = choice_of("format", given->format, "csv|jsonl");
+    if (format < 0)
         return EXIT_USAGE;
-    }
+    exporter self = {given->tag, format == 1, isatty(STDOUT_FILENO), false};
     if (!visit_input(given, &(visitor){&self, put_record, NULL}))
         return EXIT_FAILURE;
     if (!self.has_header && given->tag) {

@@ -34,6 +34,16 @@ int64_t step_of_capture(const rh_record *record) {
                                                                  : record->step;
 }
 
+printable_text job_of_run(const char *run) {
+    const char *name = strrchr(run, '/') ? strrchr(run, '/') + 1 : run;
+    size_t digits = strncmp(name, "rank-", 5) == 0 ? strspn(name + 5, "0123456789") : 0;
+    printable_text job = printable(run);
+    if (digits > 0 && name[5 + digits] == '\0')
+        snprintf(job.text, sizeof job.text, "%.*s", name > run ? (int)(name - run) - 1 : 1,
+                 name > run ? run : ".");
+    return job;
+}
+
 static void read_file(walk *state, const char *path, const char *run, bool is_named) {
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     printable_text shown_name = printable(name);

@@ -1,3 +1,4 @@
+/* From the command line to a command and its arguments. */
 #include "cli.h"
 
 #include <errno.h>
@@ -8,84 +9,160 @@
 static const char HELP[] =
     "usage: runhook COMMAND INPUT [OPTION...]\n"
     "\n"
-    "INPUT is a log folder, an event file, or a RunMetadata file in binary or as text.\n"
+    "INPUT is a log folder, an event file, or a RunMetadata file in binary or as\n"
+    "text.\n"
     "\n"
-    "  inspect INPUT           list runs, tags, steps, captures and any damage\n"
-    "  export INPUT            print the scalars\n"
-    "      --format csv|jsonl    default csv\n"
-    "      --tag TAG             only this one\n"
-    "  timeline INPUT -o FILE  write a capture for Perfetto, zipped if FILE ends in .gz\n"
-    "      --step N, --tag TAG   which one; default the highest step\n"
-    "      --force               replace FILE\n"
+    "  inspect INPUT             list runs, tags, steps, captures and any damage\n"
+    "  top INPUT                 show where the time goes\n"
+    "      --view op|scope|graph|code    by type (default), name, input or region\n"
+    "      --format table|json           or timeline|pprof, with -o FILE\n"
+    "      --order-by COLUMN, --select COLUMN,COLUMN...\n"
+    "      --rows N, --depth N           default 30 rows in a table; 0 is all\n"
+    "      --type REGEX                  count only ops of such a type or device\n"
+    "      --under REGEX, --name REGEX   start from such rows; show only such rows\n"
+    "      --by-shape                    a row for each type and shapes\n"
+    "      --critical-path               count only the longest chain of inputs\n"
+    "  advise INPUT              say what is costly or wrong, and what to try\n"
+    "      --format text|json\n"
+    "  diff A B                  show which ops are slower or faster in B than in A\n"
+    "      --threshold PERCENT           smaller changes pass; default 10\n"
+    "      --view, --type, --under, --name, --format table|json\n"
+    "  timeline INPUT -o FILE    write a capture for Perfetto; FILE may end in .gz\n"
+    "      --step N, --tag TAG           which one; default the highest step\n"
+    "  export INPUT              print the scalars\n"
+    "      --format csv|jsonl, --tag TAG\n"
     "\n"
-    "  --run NAME              only this folder of INPUT\n"
+    "  --step N, --from-step N   the captures for top, advise and diff\n"
+    "  --graph FILE              a GraphDef, for top and advise\n"
+    "  --op-log FILE             tfprof's op log, for the same\n"
+    "  --run NAME                only this folder of INPUT\n"
+    "  --force                   replace the FILE of -o\n"
     "  --help, --version\n"
     "\n"
     "Examples:\n"
-    "  runhook inspect logs\n"
-    "  runhook export logs --tag loss > loss.csv\n"
+    "  runhook top logs/mlp --view scope --depth 2\n"
+    "  runhook advise logs/mlp\n"
+    "  runhook diff logs/before logs/after --threshold 20\n"
     "  runhook timeline logs/mlp --step 501 -o step.json\n"
+    "  runhook export logs --tag loss > loss.csv\n"
     "\n"
-    "The exit status is 0 for success, 1 for a failure or damaged input, and 2 for wrong usage.\n";
-
-static const struct option OPTIONS[] = {{"output", required_argument, NULL, 'o'},
-                                        {"format", required_argument, NULL, 'F'},
-                                        {"run", required_argument, NULL, 'r'},
-                                        {"tag", required_argument, NULL, 't'},
-                                        {"step", required_argument, NULL, 's'},
-                                        {"force", no_argument, NULL, 'f'},
-                                        {"help", no_argument, NULL, 'h'},
-                                        {"version", no_argument, NULL, 'V'},
-                                        {0}};
+    "The exit status is 0 for success, 1 for a failure or damaged input, and 2 for\n"
+    "wrong usage. That of diff is 1 if B is slower, and 2 for any trouble.\n";
 
 static const struct command {
     const char *name;
-    const char *options; /* their letters in OPTIONS */
+    int inputs;
+    const char *options; /* their names, each between spaces */
     int (*run)(const arguments *given);
-} COMMANDS[] = {{"inspect", "r", inspect_command},
-                {"export", "rFt", export_command},
-                {"timeline", "rostf", timeline_command},
-                {0}};
+} COMMANDS[] = {
+    {"inspect", 1, " run ", inspect_command},
+    {"top", 1,
+     " run step from-step graph op-log view format output force order-by select rows depth type "
+     "under name by-shape critical-path ",
+     top_command},
+    {"advise", 1, " run step from-step graph op-log format ", advise_command},
+    {"diff", 2, " run step from-step view type under name threshold format ", diff_command},
+    {"timeline", 1, " run output force step tag ", timeline_command},
+    {"export", 1, " run format tag ", export_command},
+    {0}};
+
+#define FIELD(name) offsetof(arguments, name)
+static const struct known_option {
+    const char *name;
+    enum { TEXT, NUMBER, FLAG } kind;
+    size_t offset;
+} OPTIONS[] = {{"output", TEXT, FIELD(output)}, /* first, as it is also -o */
+               {"format", TEXT, FIELD(format)},
+               {"run", TEXT, FIELD(run)},
+               {"tag", TEXT, FIELD(tag)},
+               {"graph", TEXT, FIELD(graph)},
+               {"op-log", TEXT, FIELD(op_log)},
+               {"view", TEXT, FIELD(view)},
+               {"order-by", TEXT, FIELD(order_by)},
+               {"select", TEXT, FIELD(select)},
+               {"type", TEXT, FIELD(type)},
+               {"under", TEXT, FIELD(under)},
+               {"name", TEXT, FIELD(name)},
+               {"step", NUMBER, FIELD(step)},
+               {"from-step", NUMBER, FIELD(from_step)},
+               {"rows", NUMBER, FIELD(rows)},
+               {"depth", NUMBER, FIELD(depth)},
+               {"threshold", NUMBER, FIELD(threshold)},
+               {"force", FLAG, FIELD(force)},
+               {"by-shape", FLAG, FIELD(by_shape)},
+               {"critical-path", FLAG, FIELD(critical_path)}};
+enum { OPTION_COUNT = sizeof OPTIONS / sizeof *OPTIONS, FIRST_CODE = 256, GO_ON = -1 };
 
 static int misused(const char *problem, const char *word) {
     complain("error", "%s '%s'; see 'runhook --help'", problem, word);
     return EXIT_USAGE;
 }
 
-static bool store(arguments *given, int letter, const char *value) {
-    const char **texts[128] = {
-        ['o'] = &given->output, ['F'] = &given->format, ['r'] = &given->run, ['t'] = &given->tag};
-    given->force |= letter == 'f';
-    if (texts[letter])
-        *texts[letter] = value;
-    if (letter != 's')
+int choice_of(const char *option, const char *word, const char *list) {
+    const char *at = list;
+    for (int position = 0; *at; position++) {
+        size_t size = strcspn(at, "|");
+        if (!word || (strlen(word) == size && strncmp(word, at, size) == 0))
+            return position;
+        at += size + (at[size] == '|');
+    }
+    complain("error", "--%s is one of %s, not '%s'", option, list, word);
+    return -1;
+}
+
+static bool store(arguments *given, const struct known_option *option, const char *value) {
+    void *field = (char *)given + option->offset;
+    if (option->kind == FLAG)
+        *(bool *)field = true;
+    if (option->kind == TEXT)
+        *(const char **)field = value;
+    if (option->kind != NUMBER)
         return true;
     char *end;
     errno = 0;
-    given->has_step = true;
-    given->step = strtoll(value, &end, 10);
-    return errno == 0 && end != value && *end == '\0';
+    int64_t number = *(int64_t *)field = strtoll(value, &end, 10);
+    if (errno == 0 && end != value && *end == '\0' && number >= 0)
+        return true;
+    complain("error", "--%s takes a whole number from 0 up, not '%s'", option->name, value);
+    return false;
+}
+
+/* Returns an exit status, or GO_ON. */
+static int read_options(int argc, char **argv, arguments *given, bool *is_used) {
+    struct option list[OPTION_COUNT + 3] = {[OPTION_COUNT] = {"help", no_argument, NULL, 'h'},
+                                            {"version", no_argument, NULL, 'V'}};
+    for (int i = 0; i < OPTION_COUNT; i++) {
+        list[i] = (struct option){OPTIONS[i].name, OPTIONS[i].kind != FLAG, NULL, FIRST_CODE + i};
+        if (OPTIONS[i].kind == NUMBER)
+            memcpy((char *)given + OPTIONS[i].offset, &(int64_t){-1}, sizeof(int64_t));
+    }
+    opterr = 0;
+    for (int code; (code = getopt_long(argc, argv, ":o:h", list, NULL)) != -1;) {
+        if (code == 'h')
+            fputs(HELP, stdout);
+        if (code == 'V')
+            printf("runhook %s\n", rh_version());
+        if (code == 'h' || code == 'V')
+            return EXIT_SUCCESS;
+        if (code == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+            return misused("there is no option", (char[]){'-', (char)optopt, '\0'});
+        if (code == '?' || code == ':')
+            return misused(code == '?' ? "there is no option" : "a value must follow",
+                           argv[optind - 1]);
+        int index = code == 'o' ? 0 : code - FIRST_CODE;
+        if (!store(given, &OPTIONS[index], optarg))
+            return EXIT_USAGE;
+        is_used[index] = true;
+    }
+    return GO_ON;
 }
 
 static int run(int argc, char **argv) {
     arguments given = {0};
-    bool is_used[128] = {false};
-    opterr = 0;
-    for (int letter; (letter = getopt_long(argc, argv, ":o:h", OPTIONS, NULL)) != -1;) {
-        if (letter == 'h' || letter == 'V') {
-            printf("%s%s%s", letter == 'h' ? HELP : "runhook ", letter == 'h' ? "" : rh_version(),
-                   letter == 'h' ? "" : "\n");
-            return EXIT_SUCCESS;
-        }
-        if (letter == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
-            return misused("there is no option", (char[]){'-', (char)optopt, '\0'});
-        if (letter == '?' || letter == ':')
-            return misused(letter == '?' ? "there is no option" : "a value must follow",
-                           argv[optind - 1]);
-        if (!store(&given, letter, optarg))
-            return misused("--step takes a whole number, not", optarg);
-        is_used[letter] = true;
-    }
+    bool is_used[OPTION_COUNT] = {false};
+    int status = read_options(argc, argv, &given, is_used);
+    if (status != GO_ON)
+        return status;
     if (optind == argc) {
         fputs(HELP, stderr);
         return EXIT_USAGE;
@@ -96,13 +173,20 @@ static int run(int argc, char **argv) {
         command++;
     if (!command->name)
         return misused("there is no command", argv[optind]);
-    if (argc - optind != 2)
-        return misused("exactly one INPUT must follow", command->name);
-    for (const struct option *option = OPTIONS; option->name; option++) {
-        if (is_used[option->val] && !strchr(command->options, option->val))
-            return misused("this command does not take the option", option->name);
+    if (argc - optind != 1 + command->inputs)
+        return misused(command->inputs == 1 ? "exactly one INPUT must follow"
+                                            : "exactly two INPUTs must follow",
+                       command->name);
+    for (int i = 0; i < OPTION_COUNT; i++) {
+        char spaced[32];
+        snprintf(spaced, sizeof spaced, " %s ", OPTIONS[i].name);
+        if (is_used[i] && !strstr(command->options, spaced))
+            return misused("this command does not take the option", OPTIONS[i].name);
     }
+    if (given.step >= 0 && given.from_step >= 0)
+        return misused("--step cannot go with", "--from-step");
     given.input = argv[optind + 1];
+    given.second_input = argv[optind + 2];
     return command->run(&given);
 }
 
@@ -111,7 +195,7 @@ int main(int argc, char **argv) {
     clear_progress();
     if (fflush(stdout) != 0 || ferror(stdout)) {
         complain("error", "cannot write the output");
-        return EXIT_FAILURE;
+        return failure_status;
     }
     return status;
 }

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 printable_text printable(const char *text) {
@@ -12,6 +13,47 @@ printable_text printable(const char *text) {
     printable_text result;
     snprintf(result.text, sizeof result.text, "%s", escaped.message);
     return result;
+}
+
+/* C1 controls are escaped too, for the sake of terminals. */
+void put_json_string(const char *before, const char *text) {
+    printf("%s\"", before);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if (*at < 0x20 || *at == 0x7f)
+            printf("\\u%04x", *at);
+        else if (*at == 0xc2 && at[1] < 0xa0)
+            printf("\\u%04x", *++at);
+        else
+            printf(*at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+    }
+    putchar('"');
+}
+
+static bool takes_colour(int fd) {
+    const char *no_colour = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(fd) && !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+static bool locale_is_utf8(void) {
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *value = getenv(variables[i]);
+        if (value && *value)
+            return strstr(value, "UTF-8") || strstr(value, "utf8");
+    }
+    return false;
+}
+
+rh_output_options output_for_stdout(void) {
+    rh_output_options options = {sizeof options, .unicode = locale_is_utf8(),
+                                 .colour = takes_colour(STDOUT_FILENO)};
+    struct winsize window;
+    const char *columns = getenv("COLUMNS");
+    options.width = columns ? strtoll(columns, NULL, 10) : 0;
+    if (options.width <= 0)
+        options.width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 ? window.ws_col : 0;
+    return options;
 }
 
 static bool shows_progress;
@@ -41,18 +83,26 @@ void complain(const char *label, const char *format, ...) {
     va_start(values, format);
     vsnprintf(message, sizeof message, format, values);
     va_end(values);
-    const char *no_colour = getenv("NO_COLOR");
-    bool is_red = *label == 'e' && isatty(STDERR_FILENO) && !(no_colour && *no_colour);
+    bool is_red = *label == 'e' && takes_colour(STDERR_FILENO);
     fflush(stdout);
     clear_progress();
     fprintf(stderr, is_red ? "runhook: \033[31m%s:\033[0m %s\n" : "runhook: %s: %s\n", label,
             printable(message).text);
 }
 
+bool succeeded(rh_status status, const rh_error *error) {
+    if (status != RH_OK)
+        complain("error", "%s%s", error->message,
+                 status == RH_ALREADY_EXISTS ? "; --force replaces it" : "");
+    return status == RH_OK;
+}
+
+int failure_status = EXIT_FAILURE;
+
 void *must_have(void *memory) {
     if (!memory) {
         complain("error", "out of memory");
-        exit(EXIT_FAILURE);
+        exit(failure_status);
     }
     return memory;
 }

@@ -16,7 +16,7 @@ typedef struct choice {
 static void consider(void *user, const char *run, const rh_record *record) {
     choice *chosen = user;
     const arguments *given = chosen->given;
-    if (!is_capture(record) || (given->has_step && step_of_capture(record) != given->step) ||
+    if (!is_capture(record) || (given->step >= 0 && step_of_capture(record) != given->step) ||
         (given->tag && strcmp(given->tag, record->tag) != 0))
         return;
     if (chosen->bytes && strcmp(run, chosen->run.text) != 0)
@@ -44,10 +44,7 @@ static bool write_timeline(const choice *chosen) {
     if (status == RH_OK)
         status = rh_profile_write_timeline(profile, path, &options, &error);
     rh_profile_destroy(profile);
-    if (status != RH_OK)
-        complain("error", "%s: %s%s", chosen->tag.text, error.message,
-                 status == RH_ALREADY_EXISTS ? "; --force replaces it" : "");
-    else
+    if (succeeded(status, &error))
         printf("Wrote %s to %s. Open it at https://ui.perfetto.dev\n", chosen->tag.text,
                printable(path).text);
     return status == RH_OK;
@@ -68,7 +65,7 @@ int timeline_command(const arguments *given) {
         is_written = write_timeline(&chosen);
     else if (is_whole)
         complain("error", "'%s' has no %scapture; 'runhook inspect' lists what it has",
-                 given->input, given->has_step || given->tag ? "such " : "");
+                 given->input, given->step >= 0 || given->tag ? "such " : "");
     free(chosen.bytes);
     return is_whole && is_written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -4,11 +4,13 @@
 #include "base/text.h"
 #include "hooks/builtin.h"
 #include "hooks/capture_store.h"
+#include "hooks/closing_report.h"
 
 typedef struct profiler {
     rhi_builtin base;
     rh_profiler_options options;
     rhi_capture_store store;
+    rhi_closing_report report;
     bool capturing;
 } profiler;
 
@@ -54,6 +56,12 @@ static rh_status after_run(void *user, rh_run *run, rh_error *error) {
     rh_capture capture = {.size = sizeof capture, .step = rh_session_global_step(session)};
     int64_t started = rhi_clock_now(&self->base.timer.clock);
     rh_status status = rhi_capture_store_save(&self->store, session, &capture, error);
+    rh_profile *profile;
+    rh_bytes bytes;
+    if (status == RH_OK && self->options.report_at_end &&
+        rh_session_profile(session, &profile, NULL) == RH_OK &&
+        rh_profile_run_metadata(profile, &bytes, NULL) == RH_OK)
+        status = rhi_closing_report_add(&self->report, capture.step, bytes, error);
     capture.export_ns = rhi_clock_now(&self->base.timer.clock) - started;
 
     /* Only now, or an export that outlasts the interval would make every step a capture. */
@@ -61,6 +69,15 @@ static rh_status after_run(void *user, rh_run *run, rh_error *error) {
     if (status == RH_OK)
         report(self, &capture);
     return rhi_context(status, error, "step %" PRId64, capture.step);
+}
+
+static rh_status end(void *user, rh_session *session, rh_error *error) {
+    const profiler *self = user;
+    RHI_TRY(rhi_flush_at_end(user, session, error));
+    rh_bytes graph = {0};
+    if (self->report.count > 0)
+        RHI_TRY(rh_session_graph(session, &graph, error));
+    return rhi_closing_report_log(&self->report, graph, error);
 }
 
 static rh_status set_up(void *user, rh_error *error) {
@@ -76,6 +93,7 @@ static rh_status set_up(void *user, rh_error *error) {
 static void clean_up(void *user) {
     profiler *self = user;
     rhi_capture_store_close(&self->store);
+    rhi_closing_report_free(&self->report);
 }
 
 rh_status rh_add_profiler_hook(rh_session *session, const rh_profiler_options *options,
@@ -85,7 +103,7 @@ rh_status rh_add_profiler_hook(rh_session *session, const rh_profiler_options *o
                                                .after_create_session = after_create_session,
                                                .before_run = before_run,
                                                .after_run = after_run,
-                                               .end = rhi_flush_at_end},
+                                               .end = end},
                                       RHI_STATE(profiler, rh_profiler_options),
                                       .set_up = set_up,
                                       .clean_up = clean_up};

@@ -94,6 +94,44 @@ static rh_status hooks_and_summaries(const char *logs, rh_writer **writer) {
     return close_session();
 }
 
+static rh_status look_at(rh_analyzer *analyzer, const char *logs) {
+    static const char graph[] = "node { name: 'a/w' op: 'VariableV2' input: 'x' }";
+    RHI_TRY(rh_analyzer_add_graph(analyzer, graph, sizeof graph - 1, &why));
+    RHI_TRY(rh_analyzer_add_op_log(analyzer,
+                                   "\x0a\x08\x0a\x03"
+                                   "a/w\x1a\x01t",
+                                   10, &why));
+    RHI_TRY(rh_session_create(NULL, &session, &why));
+    tracer = rh_session_tracer(session);
+    RHI_TRY(ADD_HOOK(profiler, logs, 1, .report_at_end = 1));
+    RHI_TRY(rh_step_begin(session, &why));
+    record_spans();
+    RHI_TRY(rh_step_end(session, &why));
+    rh_profile *profile;
+    RHI_TRY(rh_session_profile(session, &profile, &why));
+    RHI_TRY(rh_analyzer_add_profile(analyzer, 1, profile, &why));
+    for (int64_t kind = RH_VIEW_OP; kind <= RH_VIEW_CODE; kind++) {
+        rh_view_options options = {sizeof options, kind, .account_type_regex = "[tT]",
+                                   .account_displayed_op_only = 1, .group_by_shape = 1};
+        rh_view *view;
+        RHI_TRY(rh_analyzer_view(analyzer, &options, &view, &why));
+        rh_status status =
+            rh_view_write(view, format("%s/view%d", logs, (int)kind),
+                          &(rh_output_options){sizeof(rh_output_options), .format = kind}, &why);
+        rh_view_destroy(view);
+        RHI_TRY(status);
+    }
+    return close_session();
+}
+
+static rh_status analysis(const char *logs, rh_writer **writer) {
+    rh_analyzer *analyzer;
+    RHI_TRY(rh_analyzer_create(&analyzer, &why));
+    rh_status status = look_at(analyzer, logs);
+    rh_analyzer_destroy(analyzer);
+    return status;
+}
+
 /* A run that reports no failure has left the files that start with `prefix`. */
 static void fail_each_allocation(rh_status (*run)(const char *, rh_writer **), const char *prefix,
                                  const char *files) {
@@ -125,10 +163,15 @@ static void test_all_hooks_and_summaries(void **state) {
     fail_each_allocation(hooks_and_summaries, "ckpt", "ckpt-2");
 }
 
+static void test_analysis(void **state) {
+    fail_each_allocation(analysis, "view", "view0 view1 view2 view3");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_a_profiled_run),
         TEST(test_all_hooks_and_summaries),
+        TEST(test_analysis),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

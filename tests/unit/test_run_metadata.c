@@ -46,6 +46,33 @@ static void test_an_op_that_runs_12_times_is_12_nodes(void **state) {
     assert_int_equal(device->node_stats[12]->all_end_rel_nanos, 100);
 }
 
+static void test_a_stored_capture_gives_the_same_timeline(void **state) {
+    REOPEN(.max_spans = 9);
+    begin_traced_step();
+    rh_span region = rh_span_begin(tracer, "block#k=v#", NULL);
+    rh_op_output output = {RH_FLOAT16, 1, (const int64_t[]){2}, 4, "arena"};
+    rh_op_details details = {sizeof details, "npu", (const char *[]){"a:b"}, 1, &output, 1, 5, 6};
+    for (int i = 0; i < 2; i++)
+        rh_span_describe(tracer, span_of("a:b", "T(x)", 1234), &details);
+    rh_span_end(tracer, region);
+    rh_span_add(
+        tracer, "kernel", "K",
+        &(rh_span_times){sizeof(rh_span_times), EPOCH_NS + 5, EPOCH_NS + 9, "gpu", .stream = 2});
+    rh_trace_counter(tracer, "queue", 0.1);
+    rh_span_begin(tracer, "open", "T");
+    for (int i = 0; i < 5; i++)
+        rh_trace_instant(tracer, "mark");
+    advance_ns(1);
+    rh_profile *live = end_traced_step();
+    rh_bytes bytes;
+    rh_profile *stored;
+    OK(rh_profile_run_metadata(live, &bytes, &why));
+    OK(rh_profile_parse(bytes.data, bytes.size, &stored, &why));
+    HAS(timeline_of(live), "2 spans dropped");
+    assert_string_equal(timeline_of(stored), timeline_of(live));
+    rh_profile_destroy(stored);
+}
+
 static void test_names_and_devices_take_forms_that_tensorboard_colours(void **state) {
     const char *cases[][4] = {{"", "_", "gpu0", "/device:gpu0:0"},
                               {"/a//b/", "_/a/_/b/_", "/gpu:1", "/device:gpu:1"},
@@ -177,6 +204,7 @@ static void test_malformed_run_metadata(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_an_op_that_runs_12_times_is_12_nodes),
+        TEST(test_a_stored_capture_gives_the_same_timeline),
         TEST(test_names_and_devices_take_forms_that_tensorboard_colours),
         TEST(test_outputs_always_have_a_shape_and_add_up_by_allocator),
         TEST(test_labels),

@@ -157,9 +157,15 @@ class Loop:
         call("rh_session_run", self.session, None, None)
 
     def op(
-        self, name: Text, length: int, inputs: Sequence[Text] = (), size: int = 0, flops: int = 0
+        self,
+        name: Text,
+        length: int,
+        inputs: Sequence[Text] = (),
+        size: int = 0,
+        flops: int = 0,
+        op_type: Text = "Work",
     ) -> None:
-        span = invoke("rh_span_begin", self.tracer, name, "Work")
+        span = invoke("rh_span_begin", self.tracer, name, op_type)
         self.now += length
         invoke("rh_span_end", self.tracer, span)
         self.describe(span, inputs, size, flops)

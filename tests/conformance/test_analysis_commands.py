@@ -1,0 +1,150 @@
+"""top, advise and diff, as scripts and terminals use them."""
+
+import contextlib
+import json
+import os
+import pty
+import re
+import select
+import subprocess
+import termios
+
+import numpy as np
+import pytest
+from test_command import runhook
+from tools.library import BUILD, Loop, call, open_writer
+
+USUAL = {"MatMul": 5000, "Relu": 1000, "Tiny": 10}
+
+
+def write_run(logs, micros, seed=0, steps=21, jitter=0.03):
+    random = np.random.default_rng(seed)
+    with Loop(logs) as loop:
+        for step in range(steps):
+            with loop.step():
+                for name, length in micros.items():
+                    warm_up = 1 if step else random.uniform(1, 50)
+                    loop.op(
+                        name,
+                        int(1000 * length * warm_up * random.lognormal(0, jitter)),
+                        op_type=name,
+                    )
+    return logs
+
+
+def diff(*arguments):
+    command = [BUILD / "src/cli/runhook", "diff", "--format=json", *arguments]
+    done = subprocess.run(command, capture_output=True)
+    rows = json.loads(done.stdout)["rows"]
+    return done.returncode, {r["name"]: r["verdict"] for r in rows if r["verdict"] != "same"}
+
+
+def test_diff_gates_on_real_changes(tmp_path):
+    before = write_run(tmp_path / "before", USUAL)
+    slower = write_run(tmp_path / "slower", {**USUAL, "Relu": 1300, "Tiny": 30}, 1)
+    fused = write_run(tmp_path / "fused", {"Fused": 5200}, 2)
+    assert diff(before, slower) == (1, {"Relu": "slower"})
+    assert diff(slower, before) == (0, {"Relu": "faster"})
+    assert diff(before, slower, "--threshold=50") == (0, {})
+    assert diff(before, slower, "--type=Tiny") == (1, {"Tiny": "slower"})
+    assert diff(before, fused) == (0, {"Fused": "new", "MatMul": "gone", "Relu": "gone"})
+    assert diff(fused, before)[0] == 1
+    assert re.search(
+        r"faster +13\d\d\.\d +\d+\.\d +-2\d% +\d+\.\d  Relu", runhook("diff", slower, before)
+    )
+    assert "No such file" in runhook("diff", before, tmp_path / "missing", status=2)
+    assert "no op is left" in runhook("diff", before, slower, "--type=Nope", status=2)
+
+
+@pytest.mark.parametrize("steps", [2, 4, 21])
+def test_diff_lets_noise_pass(tmp_path, steps):
+    jitter = 0.3 if steps > 5 else 0.05
+    runs = [write_run(tmp_path / str(seed), USUAL, seed, steps, jitter) for seed in range(6)]
+    assert [diff(runs[0], other) for other in runs[1:]] == [(0, {})] * 5
+
+
+def test_top_and_advise_over_several_runs(tmp_path):
+    write_run(tmp_path / "a", USUAL, jitter=0)
+    write_run(tmp_path / "b", {"load_batch": 3000, **USUAL})
+    rows = json.loads(runhook("top", tmp_path, "--run=a", "--from-step=2", "--format=json"))["rows"]
+    assert [(r["name"], r["count"], r["total_us"]) for r in rows] == [
+        (name, 20, 20 * micros) for name, micros in USUAL.items()
+    ]
+    reports = json.loads(runhook("advise", tmp_path, "--format=json"))["reports"]
+    assert [(r["run"], r["rule"]) for r in reports if r["level"] == "warning"] == [
+        ("b", "input_wait")
+    ]
+    assert runhook("advise", tmp_path).count("Nothing looks wrong.") == 1
+    for command in ("top", "advise"):
+        assert "no profile of step 99" in runhook(command, tmp_path, "--step=99", status=1)
+
+
+def test_mistakes(tmp_path):
+    with open_writer(tmp_path) as writer:
+        call("rh_write_scalar", writer, "loss", 1.0, 1)
+    for command in ("top", "advise"):
+        assert "has no capture" in runhook(command, tmp_path, status=1)
+    for wrong in [
+        "--view=x",
+        "--order-by=x",
+        "--select=x",
+        "--name=(",
+        "--format=pprof",
+        "--rows=-1",
+    ]:
+        assert runhook("top", tmp_path, wrong, status=2)
+    with open_writer(tmp_path) as writer:
+        call("rh_write_run_metadata", writer, "step_2", b"\x0a\x02\x08\x01", 4, 0)
+    write_run(tmp_path, USUAL)
+    done = subprocess.run(
+        [BUILD / "src/cli/runhook", "top", tmp_path], capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "step_2: malformed" in done.stderr and "MatMul" in done.stdout
+
+
+def on_terminal(*arguments, feed=None, **environment):
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 60))
+    command = [BUILD / "src/cli/runhook", *arguments]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=theirs, stderr=theirs, env=environment
+    ) as process:
+        os.close(theirs)
+        if feed:
+            feed(process.stdin, ours)
+        process.stdin.close()
+        shown = b""
+        with contextlib.suppress(OSError):
+            while piece := os.read(ours, 4096):
+                shown += piece
+    os.close(ours)
+    return shown.decode()
+
+
+def test_a_terminal_gets_colour_and_lines_that_fit(tmp_path):
+    write_run(tmp_path, {"\x1b[2J" + "long" * 30: 5000, **USUAL})
+    for command in ("top", "advise"):
+        assert "\x1b" not in runhook(command, tmp_path) + on_terminal(
+            command, tmp_path, NO_COLOR="1"
+        )
+    shown = on_terminal("top", tmp_path, LANG="C.UTF-8")
+    plain = re.sub("\x1b\\[\\d+m", "", shown)
+    assert plain != shown and "█" in plain and "\x1b" not in plain
+    assert max(map(len, plain.splitlines())) == 60
+
+
+def test_a_long_input_shows_progress(tmp_path):
+    with open_writer(tmp_path) as writer:
+        call("rh_write_text", writer, "large", "x" * 100_000, 1)
+    record = next(tmp_path.iterdir()).read_bytes()
+    seen = []
+
+    def feed_until_it_shows(pipe, terminal):
+        for _ in range(600):
+            pipe.write(record)
+            if select.select([terminal], [], [], 0.05)[0]:
+                seen.append(os.read(terminal, 4096))
+                return
+
+    on_terminal("inspect", "/dev/stdin", feed=feed_until_it_shows)
+    assert b"reading: " in seen[0]
