@@ -20,14 +20,14 @@ static uint32_t hash_bytes(const unsigned char *bytes, size_t size) {
 }
 
 /* The slot that holds these bytes, or the free one where they belong. */
-static uint32_t *probe(const rhi_interner *interner, const void *data, size_t size, uint32_t hash) {
+static rhi_slot *probe(const rhi_interner *interner, const void *data, size_t size, uint32_t hash) {
     size_t mask = interner->slot_count - 1;
     for (size_t i = hash & mask;; i = (i + 1) & mask) {
-        uint32_t *slot = &interner->slots[i];
-        if (*slot == 0)
+        rhi_slot *slot = &interner->slots[i];
+        if (slot->entry == 0)
             return slot;
-        const rhi_interned *entry = &interner->entries.items[*slot - 1];
-        if (entry->hash == hash && entry->size == size &&
+        const rhi_interned *entry = &interner->entries.items[slot->entry - 1];
+        if (slot->hash == hash && entry->size == size &&
             (size == 0 || memcmp(entry->text, data, size) == 0))
             return slot;
     }
@@ -35,14 +35,16 @@ static uint32_t *probe(const rhi_interner *interner, const void *data, size_t si
 
 static bool grow_slots(rhi_interner *interner) {
     size_t count = interner->slot_count ? interner->slot_count * 2 : 16;
-    uint32_t *slots = calloc(count, sizeof *slots);
+    rhi_slot *slots = rhi_new_array(count, sizeof *slots);
     if (!slots)
         return false;
-    for (uint32_t id = 0; id < interner->entries.count; id++) {
-        size_t i = interner->entries.items[id].hash & (count - 1);
-        while (slots[i])
+    for (size_t old = 0; old < interner->slot_count; old++) {
+        rhi_slot slot = interner->slots[old];
+        size_t i = slot.hash & (count - 1);
+        while (slot.entry && slots[i].entry)
             i = (i + 1) & (count - 1);
-        slots[i] = id + 1;
+        if (slot.entry)
+            slots[i] = slot;
     }
     free(interner->slots);
     interner->slots = slots;
@@ -53,24 +55,23 @@ static bool grow_slots(rhi_interner *interner) {
 uint32_t rhi_intern(rhi_interner *interner, const void *data, size_t size) {
     if (size >= UINT32_MAX || interner->entries.count >= INT32_MAX)
         return RHI_NONE;
-    if (interner->entries.count * 2 >= interner->slot_count && !grow_slots(interner))
+    if (interner->entries.count * 3 >= interner->slot_count * 2 && !grow_slots(interner))
         return RHI_NONE;
     uint32_t hash = hash_bytes(data, size);
-    uint32_t *slot = probe(interner, data, size, hash);
-    if (*slot == 0) {
+    rhi_slot *slot = probe(interner, data, size, hash);
+    if (slot->entry == 0) {
         const char *text = rhi_arena_copy(&interner->arena, data, size);
-        if (!text || !RHI_PUSH(&interner->entries, (rhi_interned){text, (uint32_t)size, hash}))
+        if (!text || !RHI_PUSH(&interner->entries, (rhi_interned){text, (uint32_t)size}))
             return RHI_NONE;
-        *slot = (uint32_t)interner->entries.count;
+        *slot = (rhi_slot){hash, (uint32_t)interner->entries.count};
     }
-    return *slot - 1;
+    return slot->entry - 1;
 }
 
 uint32_t rhi_interner_find(const rhi_interner *interner, const void *data, size_t size) {
     if (interner->entries.count == 0)
         return RHI_NONE;
-    uint32_t slot = *probe(interner, data, size, hash_bytes(data, size));
-    return slot ? slot - 1 : RHI_NONE;
+    return probe(interner, data, size, hash_bytes(data, size))->entry - 1;
 }
 
 void rhi_interner_clear(rhi_interner *interner) {

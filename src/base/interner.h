@@ -9,12 +9,17 @@
 typedef struct rhi_interned {
     const char *text; /* has a NUL after it, and never moves */
     uint32_t size;
-    uint32_t hash;
 } rhi_interned;
+
+/* The hash is here so that a search seldom has to visit an entry, which is a cache miss. */
+typedef struct rhi_slot {
+    uint32_t hash;
+    uint32_t entry; /* its number plus 1, or 0 */
+} rhi_slot;
 
 typedef struct rhi_interner {
     RHI_ARRAY(rhi_interned) entries;
-    uint32_t *slots; /* open addressing: an entry's number plus 1, or 0 */
+    rhi_slot *slots; /* open addressing */
     size_t slot_count;
     rhi_arena arena;
 } rhi_interner;

@@ -8,6 +8,10 @@
 rh_status rhi_profile_add_run_metadata(rh_profile *profile, rh_bytes run_metadata, int64_t run_id,
                                        rh_error *error);
 
+/* rh_profile_parse. Without the bytes, the profile cannot give its RunMetadata back. */
+rh_status rhi_profile_parse(rh_bytes bytes, bool keeps_bytes, rh_profile **profile,
+                            rh_error *error);
+
 /* Whether a file that starts with these bytes is one, in binary or as text. */
 bool rhi_looks_like_run_metadata(rh_bytes head);
 

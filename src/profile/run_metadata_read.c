@@ -188,24 +188,60 @@ static rh_status read_node(const reader *state, const Runhook__Pb__NodeStats *no
     return RH_OK;
 }
 
-static rh_status read_device(reader *state, rh_bytes bytes, rh_error *error) {
+static rh_status unpack_node(reader *state, rh_bytes bytes, const Runhook__Pb__NodeStats **node,
+                             rh_error *error) {
     ProtobufCMessage *message;
     rhi_arena_reset(&state->arena);
-    RHI_TRY(rhi_proto_unpack(&runhook__pb__device_stats__descriptor, "RunMetadata", bytes,
+    RHI_TRY(rhi_proto_unpack(&runhook__pb__node_stats__descriptor, "RunMetadata", bytes,
                              &state->arena, &message, error));
+    *node = (void *)message;
+    return RH_OK;
+}
+
+static bool is_node(rhi_proto_field field) {
+    return field.number == 2 && field.bytes.data;
+}
+
+/* Reads all but the nodes, which may come before the rest. */
+static rh_status enter_device(reader *state, rh_bytes bytes, rhi_buffer *head, rh_error *error) {
+    RHI_TRY(rhi_proto_check("RunMetadata", bytes, error));
+    state->has_busy_times = false;
+    rhi_proto_field field;
+    for (rh_bytes from = bytes; rhi_proto_next_field(&bytes, &field); from = bytes) {
+        const Runhook__Pb__NodeStats *node;
+        if (!is_node(field)) {
+            rhi_buffer_append(head, from.data, from.size - bytes.size);
+        } else if (!state->has_busy_times) {
+            RHI_TRY(unpack_node(state, field.bytes, &node, error));
+            state->has_busy_times =
+                (node->all_start_nanos ? node->op_end_rel_nanos : node->op_end_rel_micros) != 0;
+        }
+    }
+    RHI_TRY(rhi_buffer_status(head, error));
+    ProtobufCMessage *message;
+    RHI_TRY(rhi_proto_unpack(&runhook__pb__device_stats__descriptor, "RunMetadata",
+                             rhi_buffer_bytes(head), &state->arena, &message, error));
     const Runhook__Pb__DeviceStats *device = (void *)message;
     state->device = rhi_profile_string(state->profile, device->device);
     state->holds_kernels = strstr(device->device, "/stream:") || strstr(device->device, "/memcpy");
-    state->has_busy_times = false;
-    for (size_t i = 0; i < device->n_node_stats && !state->has_busy_times; i++) {
-        const Runhook__Pb__NodeStats *node = device->node_stats[i];
-        state->has_busy_times =
-            node->all_start_nanos ? node->op_end_rel_nanos != 0 : node->op_end_rel_micros != 0;
-    }
     for (size_t i = 0; i < device->n_thread_names; i++)
         track_of(state, device->thread_names[i]->key, device->thread_names[i]->value);
-    for (size_t i = 0; i < device->n_node_stats; i++)
-        RHI_TRY(read_node(state, device->node_stats[i], error));
+    return RH_OK;
+}
+
+/* A node at a time, since unpacked they take several times their size. */
+static rh_status read_device(reader *state, rh_bytes bytes, rh_error *error) {
+    rhi_buffer head = {0};
+    rh_status status = enter_device(state, bytes, &head, error);
+    rhi_buffer_free(&head);
+    RHI_TRY(status);
+    for (rhi_proto_field field; rhi_proto_next_field(&bytes, &field);) {
+        const Runhook__Pb__NodeStats *node;
+        if (is_node(field)) {
+            RHI_TRY(unpack_node(state, field.bytes, &node, error));
+            RHI_TRY(read_node(state, node, error));
+        }
+    }
     return RH_OK;
 }
 
@@ -225,39 +261,48 @@ static rh_status read_devices(reader *state, rh_bytes bytes, bool is_outermost, 
 }
 
 static rh_status add_ops(reader state, rh_bytes run_metadata, rh_error *error) {
-    rh_profile *profile = state.profile;
     rh_status status = read_devices(&state, run_metadata, true, error);
     rhi_arena_free(&state.arena);
-    RHI_TRY(status);
+    return status;
+}
 
+static rh_status keep_bytes(rh_profile *profile, rh_bytes run_metadata, rh_error *error) {
     rhi_buffer_append(&profile->run_metadata, run_metadata.data, run_metadata.size);
     return rhi_buffer_status(&profile->run_metadata, error);
 }
 
 rh_status rhi_profile_add_run_metadata(rh_profile *profile, rh_bytes run_metadata, int64_t run_id,
                                        rh_error *error) {
-    return add_ops((reader){.profile = profile, .run_id = run_id}, run_metadata, error);
+    RHI_TRY(add_ops((reader){.profile = profile, .run_id = run_id}, run_metadata, error));
+    return keep_bytes(profile, run_metadata, error);
 }
 
-static rh_status parse(rh_profile *profile, rh_bytes bytes, rh_error *error) {
+static rh_status parse(rh_profile *profile, rh_bytes bytes, bool keeps_bytes, rh_error *error) {
     RHI_TRY(rhi_restore_capture(profile, bytes, error));
     RHI_TRY(add_ops((reader){.profile = profile, .stored_tracks = profile->tracks.count}, bytes,
                     error));
+    if (keeps_bytes)
+        RHI_TRY(keep_bytes(profile, bytes, error));
     profile->spans_in_run_metadata = true;
     return rhi_profile_finish(profile, error);
 }
 
-rh_status rh_profile_parse(const void *run_metadata, size_t size, rh_profile **profile,
-                           rh_error *error) {
-    RHI_REQUIRE(profile, error);
+rh_status rhi_profile_parse(rh_bytes bytes, bool keeps_bytes, rh_profile **profile,
+                            rh_error *error) {
     *profile = NULL;
     rh_profile *made = rhi_profile_create();
     if (!made)
         return RHI_NO_MEMORY(error);
-    rh_status status = parse(made, (rh_bytes){run_metadata, size}, error);
+    rh_status status = parse(made, bytes, keeps_bytes, error);
     if (status == RH_OK)
         *profile = made;
     else
         rh_profile_destroy(made);
     return status;
+}
+
+rh_status rh_profile_parse(const void *run_metadata, size_t size, rh_profile **profile,
+                           rh_error *error) {
+    RHI_REQUIRE(profile, error);
+    return rhi_profile_parse((rh_bytes){run_metadata, size}, true, profile, error);
 }

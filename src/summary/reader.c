@@ -123,6 +123,29 @@ static rh_status read_record(rh_reader *reader, rh_bytes *payload, rh_error *err
                : RHI_FAIL(error, RH_DATA_LOSS, "a record is damaged");
 }
 
+/* protobuf-c would copy the bytes of a RunMetadata, which can be most of the reader's memory. So
+ * where an event ends with them, as each writer's does, it gets the event with none. */
+static rh_bytes detach_run_metadata(rh_bytes event, rhi_buffer *rest) {
+    enum { TAGGED_RUN_METADATA = 8, RUN_METADATA = 2, WORTH_IT = 4096 };
+    const uint32_t path[] = {TAGGED_RUN_METADATA, RUN_METADATA};
+    rh_bytes before[2];
+    for (size_t level = 0; level < 2; level++) {
+        rhi_proto_field last = {0};
+        before[level] = (rh_bytes){event.data, 0};
+        for (rh_bytes left = event; left.size > 0 && event.size >= WORTH_IT;) {
+            before[level].size = event.size - left.size;
+            if (!rhi_proto_next_field(&left, &last))
+                return (rh_bytes){0};
+        }
+        if (last.number != path[level] || !last.bytes.data)
+            return (rh_bytes){0};
+        event = last.bytes;
+    }
+    rhi_buffer_append(rest, before[0].data, before[0].size);
+    rhi_proto_append_field(rest, TAGGED_RUN_METADATA, before[1]);
+    return rest->failed ? (rh_bytes){0} : event;
+}
+
 static rh_status read_event(rh_reader *reader, rh_error *error) {
     reader->event = NULL;
     reader->event_bytes = (rh_bytes){0};
@@ -132,10 +155,18 @@ static rh_status read_event(rh_reader *reader, rh_error *error) {
         return RH_OK;
     rhi_arena_reset(&reader->arena);
     ProtobufCMessage *message;
-    rh_status status = rhi_proto_unpack(&runhook__pb__event__descriptor, "Event",
-                                        reader->event_bytes, &reader->arena, &message, error);
+    rhi_buffer rest = {0};
+    rh_bytes detached = detach_run_metadata(reader->event_bytes, &rest);
+    rh_status status =
+        rhi_proto_unpack(&runhook__pb__event__descriptor, "Event",
+                         detached.data ? rhi_buffer_bytes(&rest) : reader->event_bytes,
+                         &reader->arena, &message, error);
+    rhi_buffer_free(&rest);
     if (status != RH_OK)
         return status == RH_INVALID_ARGUMENT ? RH_DATA_LOSS : status;
+    if (detached.data)
+        ((Runhook__Pb__Event *)(void *)message)->tagged_run_metadata->run_metadata =
+            rhi_proto_bytes(detached);
     if (!rhi_repair_event((void *)message, &reader->arena))
         return RHI_NO_MEMORY(error);
     reader->event = (void *)message;
