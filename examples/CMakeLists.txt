@@ -17,6 +17,12 @@ add_example(demo_als als.c)
 target_link_libraries(demo_als PRIVATE example_common)
 add_example(own_hook_test own_hook/early_stopping.c own_hook/test.c)
 
+if(RUNHOOK_MPI_EXAMPLE)
+  find_package(MPI REQUIRED COMPONENTS C)
+  add_example(demo_mpi mlp/model.c mpi/main.c)
+  target_link_libraries(demo_mpi PRIVATE example_common MPI::MPI_C)
+endif()
+
 if(RUNHOOK_TENSORFLOW)
   # The Python that builds graphs is the one beside libtensorflow, if there is one.
   find_program(TensorFlow_PYTHON python3 HINTS ${TensorFlow_ROOT}/bin)

@@ -19,6 +19,7 @@ static void add_reporting_hooks(const char *logs) {
     profiler.save_steps = PROFILE_EVERY;
     profiler.show_memory = 1;
     profiler.report_at_end = 1;
+    profiler.environment = "RUNHOOK_PROFILE"; /* try RUNHOOK_PROFILE=slow_step_factor=3 */
     check(rh_add_profiler_hook(session, &profiler, &why));
 
     /* Hooks ask for values by name. One number becomes a curve, and many a histogram. */
@@ -76,11 +77,14 @@ static void write_pictures(rh_writer *writer, const model *net, const batch *exa
     check(rh_write_image(writer, "layer1/features", &features, &options, step, &why));
 }
 
-/* After Ctrl-C the step finishes and a checkpoint is saved. */
-static void stop_soon(int signal_number) {
-    (void)signal_number;
-    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it is async-signal-safe */
-    rh_request_stop(session);
+/* After Ctrl-C the step finishes and a checkpoint is saved. After SIGUSR1 the next is captured. */
+static void on_signal(int number) {
+    /* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): both are async-signal-safe */
+    if (number == SIGUSR1)
+        rh_request_capture(session);
+    else
+        rh_request_stop(session);
+    /* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
 }
 
 int main(int argc, char **argv) {
@@ -97,6 +101,7 @@ int main(int argc, char **argv) {
     /* The model and the loader mark their work with spans. Those cost next to nothing, except in
      * the steps that the profiler captures. */
     check(rh_session_create(NULL, &session, &why));
+    signal(SIGUSR1, on_signal);
     model net;
     model_init(&net, rh_session_tracer(session));
     add_reporting_hooks(logs);
@@ -106,7 +111,7 @@ int main(int argc, char **argv) {
     check(rh_session_start(session, &why));
     int64_t step = rh_session_global_step(session) + 1;
     loader *batches = loader_start(&train, step, rh_session_tracer(session));
-    signal(SIGINT, stop_soon);
+    signal(SIGINT, on_signal);
 
     /* This writer shares the hooks' event file, because it has the same folder. */
     rh_writer *writer;
@@ -119,7 +124,9 @@ int main(int argc, char **argv) {
     for (rh_status begun; (begun = rh_step_begin(session, &why)) != RH_CANCELLED; step++) {
         check(begun);
         const batch *examples = loader_next(batches);
-        publish(&net, model_train(&net, examples, 0.2F * (1 - (float)step / (STEPS + 1))));
+        double loss = model_gradients(&net, examples);
+        model_update(&net, 0.2F * (1 - (float)step / (STEPS + 1)));
+        publish(&net, loss);
         if (step % TEST_EVERY == 0) {
             write_pictures(writer, &net, examples, step);
             report_accuracy(writer, step, model_accuracy(&net, &test));
@@ -128,6 +135,7 @@ int main(int argc, char **argv) {
     }
 
     signal(SIGINT, SIG_DFL);
+    signal(SIGUSR1, SIG_IGN);
     loader_stop(batches);
     check(rh_writer_close(writer, &why));
     check(rh_session_close(session, &why));

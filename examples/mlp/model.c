@@ -159,7 +159,7 @@ static void backward(model *net, size_t index, const batch *examples) {
     rh_span_end(tracer, region);
 }
 
-double model_train(model *net, const batch *examples, float learning_rate) {
+double model_gradients(model *net, const batch *examples) {
     rh_tracer *tracer = net->tracer;
     rh_span region = rh_span_begin(tracer, "forward", NULL);
     for (size_t i = 0; i < LAYERS; i++)
@@ -176,18 +176,21 @@ double model_train(model *net, const batch *examples, float learning_rate) {
     for (size_t i = LAYERS; i-- > 0;)
         backward(net, i, examples);
     rh_span_end(tracer, region);
+    return loss;
+}
 
-    region = rh_span_begin(tracer, "update", NULL);
+void model_update(model *net, float learning_rate) {
+    rh_tracer *tracer = net->tracer;
+    rh_span region = rh_span_begin(tracer, "update", NULL);
     for (size_t i = 0; i < LAYERS; i++) {
         layer *dense = &net->layers[i];
-        span = rh_span_begin(tracer, NAMES[i].region, "GradientDescent");
+        rh_span span = rh_span_begin(tracer, NAMES[i].region, "GradientDescent");
         add_scaled(dense->weights, dense->weight_gradients, -learning_rate, parameter_count(dense));
         end_op(tracer, span,
                (op_facts){
                    {NAMES[i].weight_gradient}, dense->inputs + 1, dense->outputs, .in_place = 1});
     }
     rh_span_end(tracer, region);
-    return loss;
 }
 
 double model_accuracy(model *net, const dataset *data) {

@@ -28,8 +28,9 @@ static inline size_t parameter_count(const layer *dense) {
 void model_init(model *net, rh_tracer *tracer);
 void model_free(model *net);
 
-/* One step of gradient descent. Returns the loss. */
-double model_train(model *net, const batch *examples, float learning_rate);
+/* The two halves of a step of gradient descent. The first returns the loss. */
+double model_gradients(model *net, const batch *examples);
+void model_update(model *net, float learning_rate);
 
 double model_accuracy(model *net, const dataset *data);
 

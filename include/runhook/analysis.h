@@ -109,7 +109,7 @@ typedef struct rh_row {
     int64_t depth;     /* from 1, among the rows that are shown; the total has 0 */
 
     /* Of the row's own op, or else "". */
-    const char *op_types; /* with "|" between them */
+    const char *op_types; /* with "|" between them; for a type, another that its ops ran as */
     const char *device;
     const char *input_shapes; /* such as "[64,784] [784,128] -> [64,128]" */
     const char *tensor_value;
@@ -150,7 +150,8 @@ typedef struct rh_step_summary {
     double step_us;      /* from start to end; for a foreign trace, of its ops */
     double uncovered_us; /* with no op or region under way on any thread or device */
     double critical_path_us;
-    int64_t dropped_spans; /* in all */
+    int64_t dropped_spans;    /* in all */
+    const double *lengths_us; /* each step's, least first */
 } rh_step_summary;
 
 typedef struct rh_view rh_view;

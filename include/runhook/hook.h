@@ -84,6 +84,29 @@ RH_API void rh_run_reject(rh_run *run);
 RH_API rh_status rh_run_result(const rh_run *run, const char *name, rh_tensor *value,
                                rh_error *error);
 
+/* ---- Keeping a traced run for later ----
+ *
+ * A recording is a run's raw spans and its backend's RunMetadata. Unlike a profile, it costs next
+ * to nothing to get. It may outlive its session, and all but the first call work from any thread.
+ */
+
+typedef struct rh_recording rh_recording;
+
+/* Gives a reference to that of the run that ended last, which must have been traced. */
+RH_API rh_status rh_session_recording(rh_session *session, rh_recording **recording,
+                                      rh_error *error);
+
+/* Take and drop a reference. NULL is fine. */
+RH_API rh_recording *rh_recording_retain(rh_recording *recording);
+RH_API void rh_recording_release(rh_recording *recording);
+
+/* Of the run, in nanoseconds, without its hooks. */
+RH_API int64_t rh_recording_length(const rh_recording *recording);
+
+/* Free the result with rh_profile_destroy. */
+RH_API rh_status rh_recording_profile(const rh_recording *recording, rh_profile **profile,
+                                      rh_error *error);
+
 RH_END_DECLS
 
 #endif

@@ -17,6 +17,16 @@ RH_API rh_status rh_profile_parse(const void *run_metadata, size_t size, rh_prof
 
 RH_API void rh_profile_destroy(rh_profile *profile);
 
+/* The library makes these, and may add fields. */
+typedef struct rh_profile_info {
+    size_t size;
+    int64_t rank, world_size;
+    int64_t start_ns, end_ns; /* since 1970, with the session's clock offset added */
+} rh_profile_info;
+
+/* The result lives as long as the profile. */
+RH_API const rh_profile_info *rh_profile_describe(const rh_profile *profile);
+
 /* A serialized RunMetadata: the backend's, byte for byte, and then the ops recorded as spans. The
  * bytes live as long as the profile. */
 RH_API rh_status rh_profile_run_metadata(rh_profile *profile, rh_bytes *bytes, rh_error *error);
@@ -37,6 +47,22 @@ typedef struct rh_timeline_options {
 /* Writes a Chrome trace, which appears whole or not at all. Missing folders are made. */
 RH_API rh_status rh_profile_write_timeline(const rh_profile *profile, const char *path,
                                            const rh_timeline_options *options, rh_error *error);
+
+/* ---- One trace of many profiles, with a process for each rank, in the memory that one takes ----
+ */
+
+typedef struct rh_merger rh_merger;
+
+/* `base_time_ns` is the trace's time 0. No profile may start before it. */
+RH_API rh_status rh_merger_create(const char *path, int64_t base_time_ns,
+                                  const rh_timeline_options *options, rh_merger **merger,
+                                  rh_error *error);
+
+/* After a failure, all later calls fail too. */
+RH_API rh_status rh_merger_add(rh_merger *merger, const rh_profile *profile, rh_error *error);
+
+/* Makes the file appear, unless something has failed, and frees the merger. NULL is fine. */
+RH_API rh_status rh_merger_close(rh_merger *merger, rh_error *error);
 
 RH_END_DECLS
 

@@ -1,9 +1,10 @@
-/* ProfilerHook: captures a step now and then, for Perfetto and for TensorBoard.
+/* ProfilerHook: captures runs on a schedule, on request, or when they are slow or fail.
  *
- * Each capture becomes `timeline-<step>.json` in the output folder, and run metadata with the tag
- * `step_<step>` beside a graph. If a step number comes again, both names get `_1`, `_2` and so on.
- * The hook is an observer: a full disk does not stop training. In a session that resumes from a
- * step above 0, it logs RH_SESSION_START. */
+ * Each capture becomes `timeline-<step>.json` in the output folder, and each of its runs becomes
+ * run metadata with the tag `step_<step>`, beside a graph. If a step number comes again, the names
+ * get
+ * `_1`, `_2` and so on. The hook is an observer: a full disk does not stop training. In a session
+ * that resumes from a step above 0, it logs RH_SESSION_START. */
 #ifndef RUNHOOK_PROFILER_HOOK_H
 #define RUNHOOK_PROFILER_HOOK_H
 
@@ -21,12 +22,14 @@ typedef struct rh_capture {
     int64_t step_ns;   /* the run itself */
     int64_t export_ns; /* the profiler's own work after it */
     int64_t dropped_spans;
+    const char *reason; /* "schedule", "request", "slow" or "failure" */
+    int64_t runs; /* in the timeline, of which `step` is a window's first, and else the last */
 } rh_capture;
 
 typedef struct rh_profiler_options {
     size_t size;
     const char *output_dir; /* required; made if need be */
-    int64_t save_steps;     /* exactly one of these two */
+    int64_t save_steps;     /* the timer: at most one of these two */
     double save_secs;
     int32_t skip_first_run; /* count the first interval from the start, as TensorFlow 2 does */
     int32_t hide_dataflow;  /* leave out the arrows from producers to consumers */
@@ -40,6 +43,45 @@ typedef struct rh_profiler_options {
     /* When the session closes, logs the top ops and the advice for the latest 64 captures, or for
      * as many as 32 MiB hold. */
     int64_t report_at_end;
+
+    /* The schedule. first_step 100 and save_steps 5000 give 100, 5100 and so on, also in a resumed
+     * session. With no timer, first_step gives one window. */
+    int64_t first_step;
+    int64_t warmup_steps; /* runs before each window that are traced, and thrown away */
+    int64_t window_steps; /* runs in each of these timelines; default 1 */
+    int64_t repeat_count; /* of windows; default no limit */
+
+    /* Either of these has every run traced, and needs no timer. The first saves a run that takes
+     * this many times the median of the last 31, with the run before it. The second saves this many
+     * runs when the last of them fails, or is rejected as by NanTensor. */
+    double slow_step_factor;
+    int64_t failure_steps;
+
+    int64_t on_demand; /* needs no timer, for a hook that only serves rh_request_capture */
+
+    /* Saves on a thread of its own, which then also calls on_capture and the writer. A capture that
+     * finds max_queued others unsaved, by default 4, is dropped. Closing the session waits for all.
+     */
+    int64_t background;
+    int64_t max_queued;
+
+    /* The oldest of runhook's timelines in the folder are removed to keep within these. */
+    int64_t max_timelines;
+    int64_t max_timeline_bytes;
+
+    const char *capture_ranks; /* such as "0,4-7"; default all */
+
+    /* Makes all ranks capture the same step under save_secs, or after a request to one. It is
+     * called before every run on every rank, and returns the largest `wish` of all, as
+     * MPI_Allreduce gives it. A wish is repeated until it is granted, so it may just return 0 for
+     * most steps. */
+    int32_t (*agree)(void *user, int64_t step, int32_t wish);
+
+    /* The name of an environment variable, such as "RUNHOOK_PROFILE", whose settings go over these:
+     * "save_steps=100, output_dir='my logs', gzip". The keys are the names of the numbers, flags
+     * and texts above. No hook is added if it is "off", or is unset and the options capture
+     * nothing. */
+    const char *environment;
 } rh_profiler_options;
 #define RH_PROFILER_OPTIONS_INIT RH_SIZED_INIT(rh_profiler_options)
 

@@ -25,6 +25,11 @@ typedef struct rh_session_options {
     int64_t strict; /* a failing observer, such as a profiler on a full disk, fails the step */
     rh_clock_fn clock;
     void *clock_user;
+    /* This process's place in a job of several. By default both come from the variables of
+     * torchrun, Open MPI, PMI or Slurm. In a world of more than one, hooks write in the folder
+     * "rank-<rank>" of their output_dir. Only checkpoints stay where they are. */
+    int64_t rank;
+    int64_t world_size;
 } rh_session_options;
 #define RH_SESSION_OPTIONS_INIT RH_SIZED_INIT(rh_session_options)
 
@@ -53,6 +58,21 @@ RH_API rh_tracer *rh_session_tracer(rh_session *session);
 RH_API void rh_request_stop(rh_session *session);
 
 RH_API int32_t rh_should_stop(const rh_session *session);
+
+/* Has each ProfilerHook capture the next run. It is as safe as rh_request_stop. */
+RH_API void rh_request_capture(rh_session *session);
+
+/* How often that has been called, for hooks to notice a change. */
+RH_API uint32_t rh_session_capture_requests(const rh_session *session);
+
+/* ---- Ranks ---- */
+
+RH_API int64_t rh_session_rank(const rh_session *session);
+RH_API int64_t rh_session_world_size(const rh_session *session);
+
+/* What to add to this machine's wall time for the job's. It is stored with the runs that follow,
+ * and moves them in timelines. Set it again now and then, as clocks drift. */
+RH_API void rh_session_set_clock_offset(rh_session *session, int64_t offset_ns);
 
 /* ---- The global step ---- */
 

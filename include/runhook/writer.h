@@ -20,6 +20,10 @@ typedef struct rh_writer_options {
     const char *filename_suffix; /* ends the file's name */
     rh_clock_fn clock;
     void *clock_user;
+    /* As in rh_session_options. In a world of more than one, the writer is for the folder
+     * "rank-<rank>" of its directory. A world_size of 1 turns that off. */
+    int64_t rank;
+    int64_t world_size;
 } rh_writer_options;
 #define RH_WRITER_OPTIONS_INIT RH_SIZED_INIT(rh_writer_options)
 

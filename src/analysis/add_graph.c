@@ -3,6 +3,7 @@
 #include "base/proto_text.h"
 #include "base/text.h"
 #include "graph.pb-c.h"
+#include "profile/run_metadata.h"
 
 static rhi_string word(rh_analyzer *analyzer, const char *text) {
     return rhi_analyzer_word(analyzer, text, strlen(text));
@@ -102,11 +103,25 @@ static rh_status add_binary(rh_analyzer *analyzer, rh_bytes graph, rh_error *err
     return visit_nodes(analyzer, graph, add_shapes, error);
 }
 
+/* A node has a type in its field 2, and step stats have no such field. */
+static bool starts_with_node(rh_bytes bytes) {
+    rhi_proto_field field;
+    if (!rhi_proto_next_field(&bytes, &field))
+        return false;
+    for (bytes = field.bytes; rhi_proto_next_field(&bytes, &field);) {
+        if (field.number == 2)
+            return true;
+    }
+    return false;
+}
+
 rh_status rh_analyzer_add_graph(rh_analyzer *analyzer, const void *graph_def, size_t size,
                                 rh_error *error) {
     static const char *const fields[] = {"node", "versions", "library", NULL};
     RHI_TRY(rhi_analyzer_check(analyzer, error));
     rh_bytes given = {graph_def, size};
+    if (graph_def && rhi_looks_like_run_metadata(given) && !starts_with_node(given))
+        return RHI_INVALID(error, "this is a RunMetadata, and not a GraphDef");
     if (!graph_def || !rhi_proto_looks_like_text(given, fields))
         return add_binary(analyzer, given, error);
 

@@ -65,6 +65,7 @@ static void describe_node(const importer *state, const rhi_event *event, rhi_nod
     if (event->parameters > 0)
         node->parameters = event->parameters;
     node->is_nhwc |= is_nhwc(profile, event);
+    node->is_from_backend = event->from_backend;
 }
 
 /* A node that the graph does not have gets the inputs of the first run that has any. */
@@ -147,6 +148,22 @@ static void add_memory(const importer *state, const rhi_event *event, rhi_run *r
     run->bytes[RHI_OUTPUT] = outputs;
 }
 
+static bool is_call(const char *type) {
+    static const char *const calls[] = {"PartitionedCall",
+                                        "StatefulPartitionedCall",
+                                        "While",
+                                        "StatelessWhile",
+                                        "If",
+                                        "StatelessIf",
+                                        "Case",
+                                        "StatelessCase"};
+    for (size_t i = 0; i < RHI_COUNT_OF(calls); i++) {
+        if (strcmp(type, calls[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
 static rhi_run make_run(const importer *state, const rhi_event *event) {
     const rhi_step_builder *builder = &state->builder;
     const rhi_track_role *role = &builder->roles[event->track];
@@ -162,7 +179,11 @@ static rhi_run make_run(const importer *state, const rhi_event *event) {
     describe_node(state, event, &builder->analyzer->nodes.items[run.node]);
     if (event->kind == RHI_REGION)
         return run;
-    *(role->only_launches ? &run.launches_on : &run.accelerator) = role->accelerator;
+    /* TensorFlow lists this on each device, though it runs nothing there. */
+    if (!event->from_backend || strcmp(rhi_text(builder->profile, event->name), "_SOURCE") != 0)
+        *(role->only_launches ? &run.launches_on : &run.accelerator) = role->accelerator;
+    run.is_call =
+        event->from_backend && !event->kernel && is_call(rhi_text(builder->profile, event->type));
     link_node(state, event, run.node);
     add_work(state, event, &run);
     add_memory(state, event, &run);
@@ -212,7 +233,7 @@ static bool add_step(importer *state, uint32_t first, uint32_t end, rhi_step ste
             builder->runs[builder->run_of_event[i]] =
                 make_run(state, &builder->profile->events.items[i]);
     }
-    return rhi_nest_runs(builder) &&
+    return rhi_nest_runs(builder) && rhi_discount_calls(builder) &&
            rhi_find_critical_path(builder, first, end, &step.critical_ns) &&
            RHI_PUSH(&analyzer->steps, step);
 }
@@ -226,7 +247,9 @@ static bool add_steps(importer *state, int64_t number) {
             state->builder.run = event;
     }
     return add_step(state, 0, (uint32_t)profile->events.count,
-                    (rhi_step){.number = number, .dropped_spans = profile->dropped_spans});
+                    (rhi_step){.number = number,
+                               .rank = profile->info.rank,
+                               .dropped_spans = profile->dropped_spans});
 }
 
 rh_status rh_analyzer_add_profile(rh_analyzer *analyzer, int64_t step, const rh_profile *profile,

@@ -8,10 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char INPUT_NAMES[] = "iteratorget.*|queuedequeue.*|(input|data)(/.*)?|"
-                                  ".*(data_?load|load_?(batch|data)|(next|get|read|fetch)_?batch|"
-                                  "wait_?(for)?_?(input|data|batch)|"
-                                  "(input|data)_?wait).*";
+static const char INPUT_NAMES[] =
+    "iteratorget.*|queuedequeue.*|(input|data)(/.*)?|.*data_?load.*|"
+    "(.*[^a-z])?(load_?(batch|data)|(next|get|read|fetch)_?batch|wait_?(for)?_?(input|data|batch)|"
+    "(input|data)_?wait)([^a-z].*)?";
 
 static const char EXCHANGE_NAMES[] = ".*(all_?(reduce|gather|to_?all)|reduce_?scatter|barrier|"
                                      "collective|nccl|horovod).*|(.*/)?mpi_.*";
@@ -89,6 +89,9 @@ rh_status rh_analyzer_advise(rh_analyzer *analyzer, const rh_advice_options *opt
     rhi_advisor advisor = {.analyzer = analyzer, .advice = calloc(1, sizeof(rh_advice))};
     rh_status status =
         advisor.advice ? read_options(&advisor, options, error) : RHI_NO_MEMORY(error);
+    for (size_t i = 0; status == RH_OK && i < analyzer->steps.count; i++)
+        advisor.advice->has_runs |= rhi_is_advised_on(&advisor, &analyzer->steps.items[i]) &&
+                                    analyzer->steps.items[i].runs.count > 0;
     for (size_t i = 0; status == RH_OK && i < RHI_COUNT_OF(CHECKERS); i++) {
         advisor.checker = CHECKERS[i].name;
         if (advisor.options.checkers & CHECKERS[i].flag)
@@ -154,7 +157,9 @@ static void put_prose(const rh_advice *advice, const rh_output_options *options,
             rhi_append_wrapped(out, report->suggestion, 4, width);
     }
     if (warnings == 0)
-        rhi_buffer_printf(out, "%sNothing looks wrong.\n", advice->reports.count ? "\n" : "");
+        rhi_buffer_printf(out, "%s%s\n", advice->reports.count ? "\n" : "",
+                          advice->has_runs ? "Nothing looks wrong."
+                                           : "No op was recorded, so there are no times to judge.");
 }
 
 static void put_json(const rh_advice *advice, rhi_buffer *out) {

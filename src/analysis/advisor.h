@@ -13,7 +13,7 @@ struct rh_advice {
     RHI_ARRAY(rh_report) reports;
     rhi_arena texts;
     rhi_buffer text; /* of rh_advice_text */
-    bool out_of_memory;
+    bool has_runs, out_of_memory;
 };
 
 typedef struct rhi_advisor {

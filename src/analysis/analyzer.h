@@ -26,6 +26,7 @@ typedef struct rhi_node {
     bool is_in_graph;
     bool is_defined; /* not just named, as an input or in an op log */
     bool is_nhwc;
+    bool is_from_backend;
 } rhi_node;
 
 enum { RHI_REQUESTED, RHI_PEAK, RHI_RESIDUAL, RHI_OUTPUT, RHI_BYTE_KINDS };
@@ -42,6 +43,7 @@ typedef struct rhi_run {
     bool is_nested;         /* it lies within another run */
     bool is_repeat;         /* a kernel of an op whose launch is counted */
     bool is_critical;
+    bool is_call;        /* a backend's op that waits while other ops do its work */
     bool may_block_step; /* it is not on a thread beside the one that drives the session */
 } rhi_run;
 

@@ -1,6 +1,8 @@
 /* ExpensiveOperationChecker: the costliest op types, scopes and code. */
 #include "analysis/advisor.h"
 
+#include <stdio.h>
+
 static rh_view *make_view(rhi_advisor *advisor, rh_view_options options) {
     options.size = sizeof options;
     options.first_step = advisor->options.first_step;
@@ -11,22 +13,30 @@ static rh_view *make_view(rhi_advisor *advisor, rh_view_options options) {
     return view;
 }
 
-static void report_row(rhi_advisor *advisor, rh_report report, const char *kind,
-                       const rh_row *row) {
-    rhi_buffer split = {0};
+/* The time in the mean step that a share of 1 stands for. */
+static double whole_us(const rh_view *view) {
+    double us = view ? rh_view_total(view)->self_us : 0;
+    for (size_t i = 0; rh_view_row(view, i); i++)
+        us += rh_view_row(view, i)->self_us;
+    return rh_view_row(view, 0) ? us / (double)rh_view_steps(view)->steps : 0;
+}
+
+static void report_row(rhi_advisor *advisor, rh_report report, const char *kind, const rh_row *row,
+                       double all_us) {
+    char remark[RHI_NAME_IN_PROSE + 32] = "";
+    char device[80] = "";
+    if (*row->op_types && strcmp(report.rule, "costly_type") == 0)
+        snprintf(remark, sizeof remark, " (run as %.*s)", RHI_NAME_IN_PROSE, row->op_types);
     if (row->accelerator_micros > 0)
-        rhi_buffer_printf(&split, " (%s on accelerators, %s on CPUs)",
-                          rhi_amount(row->accelerator_micros, RHI_MICROS).text,
-                          rhi_amount(row->cpu_micros, RHI_MICROS).text);
+        snprintf(device, sizeof device, " Of that, %s is on accelerators.",
+                 rhi_amount(row->accelerator_micros / row->micros, RHI_SHARE).text);
     report.subject = row->name;
     report.value = row->share;
-    report.micros = row->micros;
+    report.micros = row->share * all_us;
     report.rank = RHI_UNKNOWN;
-    rhi_report(advisor, report, "%s %.*s takes %s a step%s, %s of the time.", kind,
-               RHI_NAME_IN_PROSE, row->name, rhi_amount(row->micros, RHI_MICROS).text,
-               rhi_buffer_string(&split), rhi_amount(row->share, RHI_SHARE).text);
-    advisor->advice->out_of_memory |= split.failed;
-    rhi_buffer_free(&split);
+    rhi_report(advisor, report, "%s %.*s%s takes %s a step, %s of the time.%s", kind,
+               RHI_NAME_IN_PROSE, row->name, remark, rhi_amount(report.micros, RHI_MICROS).text,
+               rhi_amount(row->share, RHI_SHARE).text, device);
 }
 
 /* Only the first report has the suggestion. */
@@ -34,8 +44,9 @@ static void report_first_rows(rhi_advisor *advisor, rh_view_options options, rh_
                               const char *kind) {
     options.max_rows = advisor->options.top_count;
     rh_view *view = make_view(advisor, options);
+    double all_us = whole_us(view);
     for (size_t i = 0; rh_view_row(view, i); i++) {
-        report_row(advisor, report, kind, rh_view_row(view, i));
+        report_row(advisor, report, kind, rh_view_row(view, i), all_us);
         report.suggestion = NULL;
     }
     rh_view_destroy(view);
@@ -44,6 +55,7 @@ static void report_first_rows(rhi_advisor *advisor, rh_view_options options, rh_
 /* Starts below the calls that all costly ops have in common, or at the last if nothing branches. */
 static void report_code(rhi_advisor *advisor, const rh_view *view) {
     enum { LEVELS = 4 };
+    double all_us = whole_us(view);
     int64_t top = INT64_MAX;
     int64_t deepest = 0;
     for (size_t i = 0; rh_view_row(view, i); i++) {
@@ -64,7 +76,7 @@ static void report_code(rhi_advisor *advisor, const rh_view *view) {
         bool is_named = ++seen[level] <= advisor->options.top_count;
         seen[level + 1] = is_named ? 0 : advisor->options.top_count;
         if (is_named)
-            report_row(advisor, (rh_report){.rule = "costly_code"}, "The code in", row);
+            report_row(advisor, (rh_report){.rule = "costly_code"}, "The code in", row, all_us);
     }
 }
 
@@ -72,7 +84,7 @@ void rhi_check_expensive_operations(rhi_advisor *advisor) {
     report_first_rows(advisor, (rh_view_options){.view = RH_VIEW_OP, .min_micros = 1},
                       (rh_report){.rule = "costly_type",
                                   .suggestion =
-                                      "Try a faster kernel for it, or smaller shapes. "
+                                      "If it computes, try a faster kernel or smaller shapes. "
                                       "Grouping the op view by shape shows which cost most."},
                       "The op type");
     report_first_rows(advisor,

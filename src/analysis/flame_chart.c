@@ -45,7 +45,8 @@ rh_status rhi_view_flame_chart(const rh_view *view, const rhi_directory *directo
         add_boxes(view, boxes, profile);
     rh_status status = profile ? rhi_profile_finish(profile, error) : RHI_NO_MEMORY(error);
     if (status == RH_OK)
-        status = rhi_timeline_stage(profile, directory, &(rh_timeline_options){0}, file, error);
+        status = rhi_timeline_stage(&(const rh_profile *){profile}, 1, directory,
+                                    &(rh_timeline_options){0}, file, error);
     rh_profile_destroy(profile);
     free(boxes);
     return status;

@@ -10,10 +10,15 @@ static void classify_nodes(const rhi_job *job) {
     const rh_analyzer *analyzer = job->advisor->analyzer;
     const rhi_pattern *patterns[] = {
         [RHI_INPUT] = &job->advisor->input, [RHI_EXCHANGE] = &job->advisor->exchange};
+    const char *given[] = {[RHI_INPUT] = job->advisor->options.input_regex,
+                           [RHI_EXCHANGE] = job->advisor->options.exchange_regex};
     for (size_t i = 1; i < analyzer->nodes.count; i++) {
         const rhi_node *node = &analyzer->nodes.items[i];
         for (int activity = RHI_INPUT; activity < RHI_ACTIVITIES; activity++) {
-            if (rhi_pattern_matches(patterns[activity], rhi_word(analyzer, node->name), false) ||
+            /* A backend's types are telling, while its names are whatever scope an op is in. */
+            bool goes_by_name = !node->is_from_backend || given[activity];
+            if ((goes_by_name &&
+                 rhi_pattern_matches(patterns[activity], rhi_word(analyzer, node->name), false)) ||
                 rhi_pattern_matches(patterns[activity], rhi_word(analyzer, node->type), false))
                 job->activity[i] = (uint8_t)activity;
         }
@@ -47,7 +52,7 @@ static size_t list_runs(const rhi_job *job, const rhi_step *step, rhi_activity a
         if (next_wait == i)
             i += run->inside;
         else if (next_wait > i + run->inside && !analyzer->nodes.items[run->node].is_region &&
-                 (run->may_block_step || job->activity[run->node] == RHI_WORK))
+                 !run->is_call && (run->may_block_step || job->activity[run->node] == RHI_WORK))
             keys[count++] = (rhi_sort_key){run->start_ns, 0, i};
     }
     return has_waits ? count : 0;

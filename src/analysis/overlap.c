@@ -113,3 +113,43 @@ bool rhi_nest_runs(const rhi_step_builder *builder) {
     free(open.items);
     return ok;
 }
+
+/* A function's body runs on any of the backend's threads, and nothing says whose it is. So this
+ * goes through the starts and ends in order, and gives each moment without an op to the latest
+ * call. */
+bool rhi_discount_calls(const rhi_step_builder *builder) {
+    rhi_run *runs = builder->runs;
+    size_t calls = 0;
+    for (size_t i = 0; i < builder->count; i++)
+        calls += runs[i].is_call;
+    if (calls == 0)
+        return true;
+    rhi_sort_key *edges = rhi_new_array(2 * builder->count, sizeof *edges);
+    uint32_t *open = rhi_new_array(calls, sizeof *open);
+    size_t count = 0;
+    for (uint32_t i = 0; edges && i < builder->count; i++) {
+        if (event_at(builder, i)->from_backend && !event_at(builder, i)->kernel) {
+            edges[count++] = (rhi_sort_key){runs[i].start_ns, -runs[i].ns, i};
+            edges[count++] = (rhi_sort_key){runs[i].start_ns + runs[i].ns, 1, i};
+        }
+    }
+    bool ok = edges && open && rhi_sort(edges, count);
+    int64_t working = 0;
+    for (size_t i = 0, depth = 0; ok && i + 1 < count; i++) {
+        rhi_run *run = &runs[edges[i].index];
+        bool is_start = edges[i].minor <= 0;
+        working += run->is_call ? 0 : is_start ? 1 : -1;
+        if (run->is_call && is_start) {
+            run->self_ns = 0;
+            open[depth++] = edges[i].index;
+        }
+        while (depth > 0 &&
+               runs[open[depth - 1]].start_ns + runs[open[depth - 1]].ns <= edges[i].major)
+            depth--;
+        if (depth > 0 && working == 0)
+            runs[open[depth - 1]].self_ns += edges[i + 1].major - edges[i].major;
+    }
+    free(edges);
+    free(open);
+    return ok;
+}

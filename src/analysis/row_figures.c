@@ -110,7 +110,7 @@ static void tally_op(adder *state, const rhi_run *run, uint32_t row) {
 }
 
 /* Returns how many ops count. */
-static double finish_nodes(adder *state) {
+static double finish_nodes(adder *state, bool has_steps) {
     const rh_analyzer *analyzer = state->tree->analyzer;
     double ops = 0;
     for (uint32_t i = 1; i < analyzer->nodes.count; i++) {
@@ -126,8 +126,9 @@ static double finish_nodes(adder *state) {
             empty_tally(state, i);
         } else {
             row->occurrence++;
-            add_known(&row->float_ops,
-                      (double)(node->logged_flops >= 0 ? node->logged_flops : node->static_flops));
+            if (!has_steps)
+                add_known(&row->float_ops, (double)(node->logged_flops >= 0 ? node->logged_flops
+                                                                            : node->static_flops));
         }
     }
     return ops;
@@ -273,7 +274,7 @@ static void finish_row(rhi_sums *sums, double region_runs, double all_ns, bool h
 static void finish_rows(adder *state, bool has_steps, double *samples) {
     const rhi_row_tree *tree = state->tree;
     rhi_sums *sums = state->sums;
-    double ops = finish_nodes(state);
+    double ops = finish_nodes(state, has_steps);
     for (size_t i = tree->branches.count - 1; i > 0; i--)
         flow_up(&sums[i], &sums[tree->branches.items[i].parent]);
     sums[0].row.occurrence = ops;

@@ -32,7 +32,10 @@ static uint32_t row_of_type(rhi_row_tree *tree, const rhi_node *node, rhi_string
     const char *type = rhi_word(tree->analyzer, node->type);
     if (!tree->row_of_key.items[id])
         tree->row_of_key.items[id] = add_row(tree, (rhi_branch){type, type, .shapes = key[1]});
-    return tree->row_of_key.items[id];
+    uint32_t row = tree->row_of_key.items[id];
+    if (row && node->ran_as && node->ran_as != node->type)
+        tree->branches.items[row].ran_as = node->ran_as;
+    return row;
 }
 
 static void group_runs_by_shape(rhi_row_tree *tree) {
@@ -100,8 +103,8 @@ static uint32_t row_in_code(rhi_row_tree *tree, uint32_t index) {
     bool has_prefix =
         code.size > 0 && strncmp(name, code.data, code.size) == 0 && name[code.size] == '/';
     uint32_t parent = code.size > 0 ? row_of_path(tree, code) : 0;
-    return add_row(tree,
-                   (rhi_branch){name, has_prefix ? name + code.size + 1 : name, parent, index, 0});
+    return add_row(
+        tree, (rhi_branch){name, has_prefix ? name + code.size + 1 : name, parent, .node = index});
 }
 
 /* ---- Inputs ---- */
@@ -113,7 +116,7 @@ static bool lacks_row(const rhi_row_tree *tree, uint32_t index) {
 
 static void add_graph_row(rhi_row_tree *tree, uint32_t node, uint32_t parent) {
     const char *name = rhi_word(tree->analyzer, tree->analyzer->nodes.items[node].name);
-    tree->row_of_node[node] = add_row(tree, (rhi_branch){name, name, parent, node, 0});
+    tree->row_of_node[node] = add_row(tree, (rhi_branch){name, name, parent, .node = node});
 }
 
 /* Depth first. The rows lead back up, so `next_input`, by node, is all the stack that it needs. */

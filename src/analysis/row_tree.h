@@ -10,6 +10,7 @@ typedef struct rhi_branch {
     uint32_t parent;
     uint32_t node;     /* the row's own op or region, or 0 */
     rhi_string shapes; /* where rows are grouped by them */
+    rhi_string ran_as; /* in the op view: another type that some of its ops ran as */
 } rhi_branch;
 
 typedef struct rhi_row_tree {

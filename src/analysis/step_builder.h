@@ -33,6 +33,9 @@ bool rhi_sort_for_nesting(rhi_step_builder *builder);
 /* Fills in how the runs, which are in that order, lie within each other. */
 bool rhi_nest_runs(const rhi_step_builder *builder);
 
+/* Leaves a call as its self time only that in which no other op of the backend runs. */
+bool rhi_discount_calls(const rhi_step_builder *builder);
+
 /* Marks the runs on the longest chain of inputs among the events from `first` to before `end`. */
 bool rhi_find_critical_path(const rhi_step_builder *builder, uint32_t first, uint32_t end,
                             int64_t *length_ns);

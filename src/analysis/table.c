@@ -154,8 +154,11 @@ static size_t widest_name(const rh_view *view, size_t limit) {
 }
 
 static bool says_something(const rh_view *view, const rhi_column *column) {
+    bool has_text = false;
+    for (size_t i = 1; column->unit == RHI_TEXT && view->kind == RH_VIEW_OP && i < view->count; i++)
+        has_text |= *rhi_text_of(&view->rows[i].row, column) != '\0';
     if (column->unit == RHI_TEXT)
-        return view->is_grouped_by_shape;
+        return has_text;
     bool is_of_steps = column->offset >= offsetof(rh_row, mean_us);
     if (is_of_steps && view->steps.steps < 2)
         return false;
@@ -173,10 +176,11 @@ static bool says_something(const rh_view *view, const rhi_column *column) {
 static void choose_columns(table *self) {
     static const char *const by_use[] = {"share",
                                          "total_us",
-                                         "count",
                                          "input_shapes",
+                                         "count",
                                          "self_us",
                                          "mean_us",
+                                         "op_types",
                                          "accelerator_micros",
                                          "flops_per_second",
                                          "bytes",
@@ -196,7 +200,10 @@ static void choose_columns(table *self) {
         if (self->is_shown[index] || (i > 0 && !says_something(view, &rhi_columns[index])))
             continue;
         measure(self, index);
-        if (room_for(self, index) + (i <= 2 ? NARROWEST_NAME : for_names) > room)
+        size_t needed = room_for(self, index) + (i <= 3 ? NARROWEST_NAME : for_names);
+        if (i == 3 && needed > room && self->widths[index] >= needed - room + NARROWEST_NAME)
+            self->widths[index] -= needed - room; /* only the shapes tell such rows apart */
+        else if (needed > room)
             continue;
         self->is_shown[index] = true;
         room -= room_for(self, index);

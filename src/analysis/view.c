@@ -4,6 +4,7 @@
 #include "analysis/row_tree.h"
 #include "base/number.h"
 #include "base/patterns.h"
+#include "base/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -262,7 +263,9 @@ static bool add_to_view(maker *state, uint32_t index, uint32_t parent) {
     if (!keep_text(view, &row->name, branch->name))
         return false;
     row->label = row->name + (branch->label - branch->name);
-    return keep_text(view, &row->op_types, types_of(analyzer, node)) &&
+    return keep_text(view, &row->op_types,
+                     branch->ran_as ? rhi_word(analyzer, branch->ran_as)
+                                    : types_of(analyzer, node)) &&
            keep_text(view, &row->device, rhi_word(analyzer, node->device)) &&
            keep_text(view, &row->input_shapes, rhi_word(analyzer, shapes)) &&
            keep_text(view, &row->tensor_value, rhi_word(analyzer, node->value));
@@ -299,14 +302,15 @@ static bool lay_out_rows(maker *state) {
     return true;
 }
 
-static rh_step_summary summarize_steps(const rh_analyzer *analyzer,
-                                       const rh_view_options *options) {
-    rh_step_summary all = {.size = sizeof all};
+static rh_step_summary summarize_steps(const rh_analyzer *analyzer, const rh_view_options *options,
+                                       double *lengths) {
+    rh_step_summary all = {.size = sizeof all, .lengths_us = lengths};
     double with_path = 0;
     for (size_t i = 0; i < analyzer->steps.count; i++) {
         const rhi_step *step = &analyzer->steps.items[i];
         if (!rhi_is_in_view(options, step))
             continue;
+        lengths[all.steps] = (double)step->ns / 1000;
         all.first_step = all.steps++ ? rhi_min(all.first_step, step->number) : step->number;
         all.last_step = rhi_max(all.last_step, step->number);
         all.step_us += (double)step->ns;
@@ -315,6 +319,7 @@ static rh_step_summary summarize_steps(const rh_analyzer *analyzer,
         all.dropped_spans = rhi_saturating_add(all.dropped_spans, rhi_max(step->dropped_spans, 0));
         with_path += step->critical_ns >= 0;
     }
+    qsort(lengths, (size_t)all.steps, sizeof *lengths, rhi_compare_doubles);
     all.step_us = all.steps ? all.step_us / 1000 / (double)all.steps : RH_NOT_KNOWN;
     all.uncovered_us = all.steps ? all.uncovered_us / 1000 / (double)all.steps : RH_NOT_KNOWN;
     all.critical_path_us = with_path > 0 ? all.critical_path_us / 1000 / with_path : RH_NOT_KNOWN;
@@ -325,8 +330,12 @@ static rh_status make(maker *state, const rh_view_options *given, rh_error *erro
     RHI_TRY(read_options(state, given, error));
     const rh_view_options *options = &state->options;
     state->view->kind = options->view;
-    state->view->is_grouped_by_shape = options->view == RH_VIEW_OP && options->group_by_shape;
-    state->view->steps = summarize_steps(state->analyzer, options);
+
+    double *lengths =
+        rhi_arena_alloc(&state->view->texts, state->analyzer->steps.count * sizeof *lengths);
+    if (!lengths)
+        return RHI_NO_MEMORY(error);
+    state->view->steps = summarize_steps(state->analyzer, options, lengths);
     if (!rhi_row_tree_build(&state->tree, state->analyzer, options))
         return RHI_NO_MEMORY(error);
     state->node_counts = rhi_new_array(state->analyzer->nodes.count, sizeof(bool));

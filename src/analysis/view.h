@@ -13,7 +13,7 @@ typedef struct rhi_shown_row {
 
 struct rh_view {
     int64_t kind;
-    bool is_grouped_by_shape;
+
     const rhi_column *order; /* NULL for the name */
     rhi_shown_row *rows;     /* the total comes first */
     size_t count;

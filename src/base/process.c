@@ -1,7 +1,7 @@
 #define _GNU_SOURCE /* NOLINT: for the thread's id and name */
 #include "base/process.h"
 
-#include <pthread.h>
+#include <signal.h>
 #include <unistd.h>
 #ifdef __linux__
 #include <sys/prctl.h>
@@ -77,6 +77,23 @@ bool rhi_at_thread_exit(rhi_thread_exit *node, void (*clean_up)(void)) {
         return false;
     *node = (rhi_thread_exit){clean_up, next};
     return true;
+}
+
+int rhi_start_quiet_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *user) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(thread, NULL, run, user);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+#ifdef __linux__
+    if (!failure) {
+        pthread_setname_np(*thread, name);
+        pthread_setschedparam(*thread, SCHED_BATCH, &(struct sched_param){0});
+    }
+#endif
+    (void)name;
+    return failure;
 }
 
 uint32_t rhi_thread_id(void) {

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <pthread.h>
+
 /* Guards the few global lists. It is held across fork, so a child finds them whole. Never log, call
  * user code or take another lock under it. */
 void rhi_process_lock(void);
@@ -32,6 +34,10 @@ typedef struct rhi_thread_exit {
     struct rhi_thread_exit *next;
 } rhi_thread_exit;
 bool rhi_at_thread_exit(rhi_thread_exit *node, void (*clean_up)(void));
+
+/* Starts a thread that takes none of the host's signals, and does not push the host off its core
+ * when it wakes. Returns an errno value, or 0. */
+int rhi_start_quiet_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *user);
 
 /* The calling thread's id and name, as the operating system's tools show them. */
 enum { RHI_THREAD_NAME_SIZE = 16 };

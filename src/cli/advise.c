@@ -39,8 +39,9 @@ static void end_job(adviser *self) {
     gathering *gathered = &self->gathered;
     const arguments *given = gathered->given;
     if (gathered->captures > 0) {
-        rh_advice_options options = {sizeof options, .first_step = first_step_of(given),
-                                     .step_count = given->step >= 0};
+        rh_advice_options options = {
+            sizeof options, .first_step = first_step_of(given), .step_count = given->step >= 0,
+            .input_regex = given->input_names, .exchange_regex = given->exchange_names};
         rh_advice *advice;
         const char *text = "";
         rh_error error;

@@ -17,7 +17,8 @@ typedef struct arguments {
     const char *input, *second_input;
     const char *output, *format, *run, *tag, *graph, *op_log;
     const char *view, *order_by, *select, *type, *under, *name;
-    int64_t step, from_step, rows, depth, threshold;
+    const char *threshold, *input_names, *exchange_names;
+    int64_t step, from_step, rows, depth;
     bool force, by_shape, critical_path;
 } arguments;
 
@@ -26,9 +27,13 @@ typedef struct arguments {
 int inspect_command(const arguments *given);
 int export_command(const arguments *given);
 int timeline_command(const arguments *given);
+int merge_command(const arguments *given);
 int top_command(const arguments *given);
 int advise_command(const arguments *given);
 int diff_command(const arguments *given);
+
+/* For the file of -o. */
+rh_timeline_options timeline_options_of(const arguments *given);
 
 /* The word's position in a list such as "a|b|c", 0 for NULL, or -1 after a complaint. */
 int choice_of(const char *option, const char *word, const char *list);
@@ -40,6 +45,7 @@ typedef struct visitor {
     /* A run is a folder below the input, and its name has passed through printable(). */
     void (*record)(void *user, const char *run, const rh_record *record);
     void (*end_of_run)(void *user, const char *run); /* optional */
+
 } visitor;
 
 /* Reads the runs that --run allows, in order of name, and reports any damage. False if something
@@ -48,7 +54,7 @@ bool visit_input(const arguments *given, const visitor *visit);
 
 bool is_capture(const rh_record *record);
 
-/* ProfilerHook's captures have their step in the tag. */
+/* Unless its event has one: the number after "step" in its tag or file name, or else the last. */
 int64_t step_of_capture(const rh_record *record);
 
 /* The run itself, or the one above it if it is a rank's folder. */
@@ -93,7 +99,8 @@ void put_json_string(const char *before, const char *text);
 /* The text with control characters and invalid bytes escaped, cut if it is very long. */
 printable_text printable(const char *text);
 
-/* A line on stderr. `label` is "error" or "note". */
+/* A line on stderr, unless `is_quiet`. `label` is "error" or "note". */
+extern bool is_quiet;
 void complain(const char *label, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* On a terminal, and not before it has taken a while. Any other output needs clear_progress first.

@@ -7,9 +7,10 @@
 
 enum { EXIT_SLOWER = 1, EXIT_TROUBLE = 2, FEWEST_FOR_QUARTILES = 5 };
 
-/* A row's time in the usual step, and how far that may be off by chance. */
+/* A row's time in the usual step, and the logarithm of the factor by which chance may have it off.
+ */
 typedef struct estimate {
-    double us, noise_us;
+    double us, noise;
     bool has_run;
 } estimate;
 
@@ -22,24 +23,30 @@ typedef struct change {
     verdict verdict;
 } change;
 
-static double quantile(const rh_row *row, double fraction) {
-    double position = fraction * (double)(row->steps - 1);
+/* The samples are in order, and there is at least one. */
+static double quantile(const double *samples, size_t count, double fraction) {
+    double position = fraction * (double)(count - 1);
     size_t below = (size_t)position;
-    double above = row->step_us[below + (below + 1 < row->steps)];
-    return row->step_us[below] + (position - (double)below) * (above - row->step_us[below]);
+    double above = samples[below + (below + 1 < count)];
+    return samples[below] + (position - (double)below) * (above - samples[below]);
+}
+
+/* Times scatter by factors, so a run that is both slower and wilder cannot hide in its own noise.
+ */
+static estimate estimate_from(const double *us, size_t count, int64_t steps) {
+    if (count == 0)
+        return (estimate){0};
+    double edge = count >= FEWEST_FOR_QUARTILES ? 0.25 : 0;
+    double width = log((quantile(us, count, 1 - edge) + 1) / (quantile(us, count, edge) + 1));
+    /* Three standard errors of a median are 2.8 times the quartiles' distance over the root of n.
+     */
+    double scatter = edge > 0 ? 2.8 * width : fmax(0.2, 1.5 * width);
+    return (estimate){quantile(us, count, 0.5) * (double)count / (double)steps,
+                      scatter / sqrt((double)count), true};
 }
 
 static estimate estimate_of(const rh_view *view, const rh_row *row) {
-    if (row->steps == 0)
-        return (estimate){0};
-    /* Three standard errors of a median are 2.8 times the quartiles' distance over the root of n.
-     */
-    double scatter = row->steps >= FEWEST_FOR_QUARTILES
-                         ? 2.8 * (quantile(row, 0.75) - quantile(row, 0.25))
-                         : fmax(0.2 * row->median_us, 1.5 * (quantile(row, 1) - quantile(row, 0)));
-    double presence = (double)row->steps / (double)rh_view_steps(view)->steps;
-    return (estimate){row->median_us * presence, scatter / sqrt((double)row->steps) * presence,
-                      true};
+    return estimate_from(row->step_us, row->steps, rh_view_steps(view)->steps);
 }
 
 static double growth_us(const change *row) {
@@ -47,7 +54,8 @@ static double growth_us(const change *row) {
 }
 
 static double noise_us(const change *row) {
-    return hypot(row->sides[0].noise_us, row->sides[1].noise_us);
+    return fmin(row->sides[0].us, row->sides[1].us) *
+           expm1(hypot(row->sides[0].noise, row->sides[1].noise));
 }
 
 static verdict judge(const change *row, double threshold, double least_us) {
@@ -71,17 +79,20 @@ static int by_growth(const void *left, const void *right) {
     return a != b ? (a < b) - (a > b) : by_name(left, right);
 }
 
-/* The total comes last, and is not counted. */
+/* The total of the ops and the whole step come last, and are not counted. */
 static change *pair_rows(rh_view *const views[2], size_t *count) {
     size_t listed = 0;
     for (int side = 0; side < 2; side++) {
         for (size_t i = 0; rh_view_row(views[side], i); i++)
             listed++;
     }
-    change *rows = must_have(calloc(listed + 1, sizeof *rows));
+    change *rows = must_have(calloc(listed + 2, sizeof *rows));
     change total = {.name = "total"};
+    change step = {.name = "whole step"};
     for (size_t side = 0, used = 0; side < 2; side++) {
         total.sides[side] = estimate_of(views[side], rh_view_total(views[side]));
+        const rh_step_summary *steps = rh_view_steps(views[side]);
+        step.sides[side] = estimate_from(steps->lengths_us, (size_t)steps->steps, steps->steps);
         const rh_row *row;
         for (size_t i = 0; (row = rh_view_row(views[side], i)) != NULL; i++, used++) {
             rows[used].name = row->name;
@@ -101,20 +112,25 @@ static change *pair_rows(rh_view *const views[2], size_t *count) {
     }
     qsort(rows, *count, sizeof *rows, by_growth);
     rows[*count] = total;
+    rows[*count + 1] = step;
     return rows;
 }
 
 /* ---- Output ---- */
 
+static void put_change(const char *before, const change *row) {
+    fputs(before, stdout);
+    put_json_string("{\"name\": ", row->name);
+    printf(", \"a_us\": %.3f, \"b_us\": %.3f, \"noise_us\": %.3f, \"verdict\": \"%s\"}",
+           row->sides[0].us, row->sides[1].us, noise_us(row), VERDICTS[row->verdict]);
+}
+
 static void put_json(const change *rows, size_t count) {
-    for (size_t i = 0; i <= count; i++) {
-        fputs(i == 0 ? "{\"rows\": [" : i < count ? "," : "", stdout);
-        put_json_string(i < count ? "\n{\"name\": " : "\n],\n\"total\": {\"name\": ", rows[i].name);
-        printf(", \"a_us\": %.3f, \"b_us\": %.3f, \"noise_us\": %.3f, \"verdict\": \"%s\"}",
-               rows[i].sides[0].us, rows[i].sides[1].us, noise_us(&rows[i]),
-               VERDICTS[rows[i].verdict]);
-    }
-    puts("}");
+    put_change("{\"total\": ", &rows[count]);
+    put_change(",\n\"step\": ", &rows[count + 1]);
+    for (size_t i = 0; i < count; i++)
+        put_change(i == 0 ? ",\n\"rows\": [\n" : ",\n", &rows[i]);
+    puts("\n]}");
 }
 
 static void put_table(const change *rows, size_t count) {
@@ -124,7 +140,7 @@ static void put_table(const change *rows, size_t count) {
     size_t unchanged = 0;
     printf("%-6s %12s %12s %8s %10s  name\n", "", "A, us/step", "B, us/step", "change",
            "noise, us");
-    for (const change *row = rows; row <= rows + count; row++) {
+    for (const change *row = rows; row < rows + count + 2; row++) {
         if (row < rows + count && row->verdict == SAME) {
             unchanged++;
             continue;
@@ -160,15 +176,17 @@ static rh_view *view_of(arguments given, const char *input, rh_view_options opti
     return view;
 }
 
-static bool compare(rh_view *const views[2], const arguments *given, bool as_json) {
+static bool compare(rh_view *const views[2], const arguments *given, double threshold,
+                    bool as_json) {
     size_t count;
     change *rows = pair_rows(views, &count);
-    double threshold = given->threshold >= 0 ? (double)given->threshold / 100 : 0.1;
+
     double least_us = 0.01 * rows[count].sides[0].us;
     bool is_slower = false;
-    for (size_t i = 0; i <= count; i++) {
+    bool is_of_all = !given->type && !given->under && !given->name;
+    for (size_t i = 0; i < count + 2; i++) {
         rows[i].verdict = judge(&rows[i], threshold, least_us);
-        is_slower |= rows[i].verdict == SLOWER;
+        is_slower |= rows[i].verdict == SLOWER && (i <= count || is_of_all);
     }
     (as_json ? put_json : put_table)(rows, count);
     if (rh_view_steps(views[0])->steps < FEWEST_FOR_QUARTILES ||
@@ -185,15 +203,22 @@ int diff_command(const arguments *given) {
     int format = choice_of("format", given->format, "table|json");
     if (format < 0 || !read_view_options(given, &options))
         return EXIT_USAGE;
+    char *end = NULL;
+    double percent = given->threshold ? strtod(given->threshold, &end) : 10;
+    if ((end && (end == given->threshold || (*end && strcmp(end, "%") != 0))) || !(percent >= 0)) {
+        complain("error", "--threshold takes a percentage, not '%s'", given->threshold);
+        return EXIT_USAGE;
+    }
     options.min_count = 1;
     bool failed = false;
     rh_view *views[2] = {view_of(*given, given->input, options, &failed), NULL};
     views[1] = view_of(*given, given->second_input, options, &failed);
-    bool has_rows = rh_view_row(views[0], 0) || rh_view_row(views[1], 0);
+    bool has_rows = rh_view_row(views[0], 0) && rh_view_row(views[1], 0);
     if (views[0] && views[1] && !has_rows)
-        complain("error", "no op is left to compare");
+        complain("error", "no op is left to compare in '%s'",
+                 rh_view_row(views[0], 0) ? given->second_input : given->input);
     bool is_compared = views[0] && views[1] && has_rows;
-    bool is_slower = is_compared && compare(views, given, format == 1);
+    bool is_slower = is_compared && compare(views, given, percent / 100, format == 1);
     rh_view_destroy(views[0]);
     rh_view_destroy(views[1]);
     return failed || !is_compared ? EXIT_TROUBLE : is_slower ? EXIT_SLOWER : EXIT_SUCCESS;

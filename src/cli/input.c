@@ -28,10 +28,15 @@ bool is_capture(const rh_record *record) {
 }
 
 int64_t step_of_capture(const rh_record *record) {
-    const char *digits =
-        strncmp(record->tag, "step", 4) == 0 ? record->tag + 4 + (record->tag[4] == '_') : "";
-    return record->step == 0 && *digits >= '0' && *digits <= '9' ? strtoll(digits, NULL, 10)
-                                                                 : record->step;
+    static const char DIGITS[] = "0123456789";
+    const char *word = strstr(record->tag, "step");
+    const char *number = word ? word + 4 + strspn(word + 4, "_-") : "";
+    for (const char *at = record->tag; strspn(number, DIGITS) == 0 && *at;) {
+        const char *digits = at + strcspn(at, DIGITS);
+        at = digits + strspn(digits, DIGITS);
+        number = strpbrk(at, DIGITS) ? "" : digits;
+    }
+    return record->step == 0 ? strtoll(number, NULL, 10) : record->step;
 }
 
 printable_text job_of_run(const char *run) {

@@ -23,12 +23,16 @@ static const char HELP[] =
     "      --by-shape                    a row for each type and shapes\n"
     "      --critical-path               count only the longest chain of inputs\n"
     "  advise INPUT              say what is costly or wrong, and what to try\n"
+    "      --input REGEX                 the ops or regions that fetch input\n"
+    "      --exchange REGEX              those in which ranks wait for each other\n"
     "      --format text|json\n"
     "  diff A B                  show which ops are slower or faster in B than in A\n"
     "      --threshold PERCENT           smaller changes pass; default 10\n"
     "      --view, --type, --under, --name, --format table|json\n"
     "  timeline INPUT -o FILE    write a capture for Perfetto; FILE may end in .gz\n"
     "      --step N, --tag TAG           which one; default the highest step\n"
+    "  merge LOGDIR -o FILE      the same for all ranks, with a process for each\n"
+    "      --step N, --from-step N       default the latest that most ranks have\n"
     "  export INPUT              print the scalars\n"
     "      --format csv|jsonl, --tag TAG\n"
     "\n"
@@ -60,9 +64,10 @@ static const struct command {
      " run step from-step graph op-log view format output force order-by select rows depth type "
      "under name by-shape critical-path ",
      top_command},
-    {"advise", 1, " run step from-step graph op-log format ", advise_command},
+    {"advise", 1, " run step from-step graph op-log format input exchange ", advise_command},
     {"diff", 2, " run step from-step view type under name threshold format ", diff_command},
     {"timeline", 1, " run output force step tag ", timeline_command},
+    {"merge", 1, " output force step from-step ", merge_command},
     {"export", 1, " run format tag ", export_command},
     {0}};
 
@@ -87,7 +92,9 @@ static const struct known_option {
                {"from-step", NUMBER, FIELD(from_step)},
                {"rows", NUMBER, FIELD(rows)},
                {"depth", NUMBER, FIELD(depth)},
-               {"threshold", NUMBER, FIELD(threshold)},
+               {"threshold", TEXT, FIELD(threshold)},
+               {"input", TEXT, FIELD(input_names)},
+               {"exchange", TEXT, FIELD(exchange_names)},
                {"force", FLAG, FIELD(force)},
                {"by-shape", FLAG, FIELD(by_shape)},
                {"critical-path", FLAG, FIELD(critical_path)}};

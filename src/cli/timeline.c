@@ -32,12 +32,16 @@ static void consider(void *user, const char *run, const rh_record *record) {
     chosen->tag = printable(record->tag);
 }
 
+rh_timeline_options timeline_options_of(const arguments *given) {
+    const char *extension = strrchr(given->output, '.');
+    return (rh_timeline_options){sizeof(rh_timeline_options), .show_memory = 1,
+                                 .gzip = extension && strcmp(extension, ".gz") == 0,
+                                 .overwrite = given->force};
+}
+
 static bool write_timeline(const choice *chosen) {
     const char *path = chosen->given->output;
-    const char *extension = strrchr(path, '.');
-    rh_timeline_options options = {sizeof options, .show_memory = 1,
-                                   .gzip = extension && strcmp(extension, ".gz") == 0,
-                                   .overwrite = chosen->given->force};
+    rh_timeline_options options = timeline_options_of(chosen->given);
     rh_error error;
     rh_profile *profile;
     rh_status status = rh_profile_parse(chosen->bytes, chosen->size, &profile, &error);

@@ -1,6 +1,7 @@
 #include "hooks/builtin.h"
 
 #include "base/number.h"
+#include "base/ranks.h"
 #include "summary/scope.h"
 
 #include <stdlib.h>
@@ -46,7 +47,19 @@ rh_status rhi_set_timer(rhi_builtin *base, const char *option, int64_t steps, do
 rh_status rhi_set_writer(rhi_builtin *base, rh_writer *given, const char *directory,
                          rh_error *error) {
     base->writer = rh_writer_retain(given);
-    return given || !directory ? RH_OK : rh_writer_open(directory, NULL, &base->writer, error);
+    rh_writer_options options = {sizeof options, .rank = rh_session_rank(base->session),
+                                 .world_size = rh_session_world_size(base->session)};
+    return given || !directory ? RH_OK : rh_writer_open(directory, &options, &base->writer, error);
+}
+
+rh_status rhi_own_directory(rhi_builtin *base, const char **directory, rh_error *error) {
+    rhi_buffer path = {0};
+    rhi_append_own_directory(
+        &path, *directory,
+        (rhi_place){rh_session_rank(base->session), rh_session_world_size(base->session)});
+    *directory = path.failed ? NULL : rhi_arena_copy(&base->arena, path.data, path.size);
+    rhi_buffer_free(&path);
+    return *directory ? RH_OK : RHI_NO_MEMORY(error);
 }
 
 rh_status rhi_copy_text(rhi_builtin *base, const char **text, rh_error *error) {

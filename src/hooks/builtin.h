@@ -45,6 +45,9 @@ rh_status rhi_set_timer(rhi_builtin *base, const char *option, int64_t steps, do
 rh_status rhi_set_writer(rhi_builtin *base, rh_writer *given, const char *directory,
                          rh_error *error);
 
+/* The directory, or in a world of several this rank's folder in it. */
+rh_status rhi_own_directory(rhi_builtin *base, const char **directory, rh_error *error);
+
 /* NULL stays NULL. */
 rh_status rhi_copy_text(rhi_builtin *base, const char **text, rh_error *error);
 

@@ -70,8 +70,8 @@ static rh_status save(const metadata_capture *self, rh_session *session, rh_erro
     RHI_TRY(status);
 
     rhi_staged_file *timeline;
-    RHI_TRY(rhi_timeline_stage(profile, directory, &(rh_timeline_options){.show_memory = true},
-                               &timeline, error));
+    RHI_TRY(rhi_timeline_stage(&(const rh_profile *){profile}, 1, directory,
+                               &(rh_timeline_options){.show_memory = true}, &timeline, error));
     status = rhi_staged_publish(timeline, FILES[2], flags, error);
     rhi_staged_free(timeline);
     return status;
@@ -97,6 +97,7 @@ static rh_status set_up(void *user, rh_error *error) {
     if (!self->options.output_dir)
         return RHI_INVALID(error, "output_dir is required");
     RHI_TRY(rhi_check_not_negative("step", self->options.step, error));
+    RHI_TRY(rhi_own_directory(&self->base, &self->options.output_dir, error));
     return rhi_directory_open_for_writing(&self->directory, self->options.output_dir, error);
 }
 

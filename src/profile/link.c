@@ -1,4 +1,5 @@
 /* The last step in building a profile: order, and the edges between ops. */
+#include "base/number.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "profile/model.h"
@@ -149,5 +150,15 @@ rh_status rhi_profile_finish(rh_profile *profile, rh_error *error) {
     if (profile->out_of_memory || !sort_events(profile) || !link_inputs(profile))
         return RHI_NO_MEMORY(error);
     rhi_interner_free(&profile->track_keys);
+    /* Shifted times must stay in range too. */
+    rhi_origin *origin = &profile->origin;
+    int64_t start_ns = profile->events.count ? profile->events.items[0].start_ns : 0;
+    int64_t end_ns = start_ns;
+    for (size_t i = 0; i < profile->events.count; i++)
+        end_ns = rhi_max(end_ns, profile->events.items[i].end_ns);
+    origin->clock_offset_ns = rhi_clamp(origin->clock_offset_ns, -start_ns, RHI_LATEST_NS - end_ns);
+    profile->info = (rh_profile_info){
+        sizeof profile->info, origin->place.rank, rhi_max(origin->place.world_size, 1),
+        start_ns + origin->clock_offset_ns, end_ns + origin->clock_offset_ns};
     return rhi_buffer_status(&profile->scratch, error);
 }

@@ -33,6 +33,10 @@ void rh_profile_destroy(rh_profile *profile) {
     free(profile);
 }
 
+const rh_profile_info *rh_profile_describe(const rh_profile *profile) {
+    return profile ? &profile->info : NULL;
+}
+
 rhi_string rhi_profile_intern(rh_profile *profile, const char *text, size_t size) {
     if (size == 0)
         return 0;

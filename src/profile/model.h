@@ -4,6 +4,7 @@
 #define RHI_PROFILE_MODEL_H
 
 #include "base/interner.h"
+#include "base/ranks.h"
 
 #include <runhook/profile.h>
 #include <runhook/tensor.h>
@@ -44,6 +45,7 @@ typedef struct rhi_event {
     int64_t flops, parameters;
     union {
         double value;    /* a counter's */
+        int64_t step;    /* a run's */
         int64_t busy_ns; /* a backend's op's: its length without the runtime's work after it */
     };
     rhi_string name;  /* an op's includes its scope */
@@ -84,7 +86,15 @@ typedef struct rhi_memory_use {
     int64_t requested, peak, residual;
 } rhi_memory_use;
 
+/* Who recorded a profile. It is zeroed for a foreign one. */
+typedef struct rhi_origin {
+    rhi_place place;
+    int64_t clock_offset_ns; /* from its times to the job's */
+} rhi_origin;
+
 struct rh_profile {
+    rhi_origin origin;
+    rh_profile_info info; /* set by rhi_profile_finish */
     rhi_interner strings;
     RHI_ARRAY(rhi_track) tracks;
     RHI_ARRAY(rhi_event) events; /* by start time, once finished */

@@ -53,6 +53,8 @@ static void read_kernel_label(rh_profile *profile, const Runhook__Pb__NodeStats 
 
     const char *colon = memchr(name, ':', (size_t)(end - name));
     event->name = rhi_profile_intern(profile, name, (size_t)((colon ? colon : end) - name));
+    if (!colon && strncmp(name, "MEMCPY", strlen("MEMCPY")) == 0)
+        event->type = event->name;
     if (colon) {
         const char *next = memchr(colon + 1, ':', (size_t)(end - colon - 1));
         event->type =

@@ -76,6 +76,8 @@ static void store_other(const rh_profile *profile, const rhi_event *event, rhi_a
     span->length_ns = event->end_ns - event->start_ns;
     if (event->kind == RHI_COUNTER)
         span->value = event->value;
+    if (event->kind == RHI_RUN)
+        span->step = event->step;
     Runhook__Pb__Capture piece = RUNHOOK__PB__CAPTURE__INIT;
     piece.n_others = 1;
     piece.others = &span;
@@ -87,6 +89,9 @@ bool rhi_store_capture(const rh_profile *profile, rhi_buffer *out) {
     rhi_arena arena = {0};
     Runhook__Pb__Capture head = RUNHOOK__PB__CAPTURE__INIT;
     head.dropped_spans = profile->dropped_spans;
+    head.rank = profile->origin.place.rank;
+    head.world_size = profile->origin.place.world_size;
+    head.clock_offset_ns = profile->origin.clock_offset_ns;
     rhi_proto_pack(&capture, &head.base);
     for (size_t i = 0; i < profile->tracks.count; i++)
         store_track(profile, &profile->tracks.items[i], &capture);
@@ -148,6 +153,8 @@ static rh_status restore_other(rh_profile *profile, const Runhook__Pb__Span *spa
                        .scope = rhi_profile_string(profile, span->scope)};
     if (event.kind == RHI_COUNTER)
         event.value = span->value;
+    if (event.kind == RHI_RUN)
+        event.step = span->step;
     restore_span(profile, span, &event);
     RHI_PROFILE_PUSH(profile, events, event);
     return RH_OK;
@@ -158,7 +165,10 @@ static rh_status restore(rh_profile *profile, rh_bytes bytes, rhi_arena *arena, 
     RHI_TRY(rhi_proto_unpack(&runhook__pb__capture__descriptor, "RunMetadata", bytes, arena,
                              &message, error));
     const Runhook__Pb__Capture *capture = (void *)message;
-    profile->dropped_spans = capture->dropped_spans;
+    if (capture->rank < 0 || capture->rank >= rhi_max(capture->world_size, 1))
+        return RHI_INVALID(error, "malformed RunMetadata: its rank is outside its world");
+    profile->dropped_spans = rhi_clamp(capture->dropped_spans, 0, INT64_MAX >> 24);
+    profile->origin = (rhi_origin){{capture->rank, capture->world_size}, capture->clock_offset_ns};
     for (size_t i = 0; i < capture->n_tracks; i++) {
         const Runhook__Pb__Track *stored = capture->tracks[i];
         rhi_track track = {rhi_profile_string(profile, stored->device),

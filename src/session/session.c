@@ -1,13 +1,11 @@
 /* A session's life, and what it knows between runs. */
 #include "session/session.h"
 
-#include "profile/run_metadata.h"
-#include "trace/collect.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
-_Static_assert(ATOMIC_BOOL_LOCK_FREE == 2, "signal handlers request a stop");
+_Static_assert(ATOMIC_BOOL_LOCK_FREE == 2 && ATOMIC_INT_LOCK_FREE == 2,
+               "signal handlers make requests");
 
 rh_status rhi_session_explain(const rh_session *session, rhi_phase phase, const char *call,
                               rh_error *error) {
@@ -49,11 +47,14 @@ rh_status rh_session_create(const rh_session_options *options, rh_session **sess
     const char *name = given.global_step_name ? given.global_step_name : "global_step";
     if (!*name)
         return RHI_INVALID(error, "global_step_name is empty");
+    rhi_place place = {given.rank, given.world_size};
+    RHI_TRY(rhi_find_place(&place, error));
 
     rh_session *made = calloc(1, sizeof *made);
     if (!made)
         return RHI_NO_MEMORY(error);
     made->process = rhi_process_id();
+    made->origin.place = place;
     made->strict = given.strict != 0;
     made->clock = (rhi_clock){given.clock, given.clock_user};
     made->global_step = given.initial_step;
@@ -161,32 +162,24 @@ rh_status rh_session_keep(rh_session *session, const char *name, rh_error *error
     return rhi_kept_add(&session->kept, name) ? RH_OK : RHI_NO_MEMORY(error);
 }
 
-static rh_status build_profile(rh_session *session, rh_error *error) {
-    rh_profile *profile = rhi_profile_create();
-    if (!profile)
-        return RHI_NO_MEMORY(error);
-    rhi_profile_add_recording(profile, &session->recording, session->run_id);
-    rh_status status =
-        rhi_profile_add_run_metadata(profile, session->hooked.run_metadata, session->run_id, error);
-    if (status == RH_OK)
-        status = rhi_profile_finish(profile, error);
-    if (status == RH_OK)
-        session->profile = profile;
-    else
-        rh_profile_destroy(profile);
-    return status;
+void rh_request_capture(rh_session *session) {
+    if (session)
+        atomic_fetch_add(&session->capture_requests, 1);
 }
 
-rh_status rh_session_profile(rh_session *session, rh_profile **profile, rh_error *error) {
-    RHI_REQUIRE(profile, error);
-    *profile = NULL;
-    RHI_REQUIRE(session, error);
-    RHI_TRY(rhi_check_process(session->process, "session", error));
-    if (!session->traced || session->recording.is_running)
-        return RHI_FAIL(error, RH_FAILED_PRECONDITION, "%s: the latest run %s", __func__,
-                        session->traced ? "has not ended" : "was not traced");
-    if (!session->profile)
-        RHI_TRY(build_profile(session, error));
-    *profile = session->profile;
-    return RH_OK;
+uint32_t rh_session_capture_requests(const rh_session *session) {
+    return session ? atomic_load(&session->capture_requests) : 0;
+}
+
+int64_t rh_session_rank(const rh_session *session) {
+    return session ? session->origin.place.rank : 0;
+}
+
+int64_t rh_session_world_size(const rh_session *session) {
+    return session ? session->origin.place.world_size : 1;
+}
+
+void rh_session_set_clock_offset(rh_session *session, int64_t offset_ns) {
+    if (session)
+        session->origin.clock_offset_ns = offset_ns;
 }

@@ -2,6 +2,7 @@
 #ifndef RHI_SESSION_SESSION_H
 #define RHI_SESSION_SESSION_H
 
+#include "profile/model.h"
 #include "session/kept.h"
 #include "session/request.h"
 #include "trace/tracer.h"
@@ -41,7 +42,9 @@ struct rh_session {
     uint32_t process;
     rhi_phase phase;
     atomic_bool stop;
+    _Atomic uint32_t capture_requests;
     bool strict;
+    rhi_origin origin;
     rhi_clock clock;
     rhi_arena names; /* of the global step and the hooks */
 
@@ -69,7 +72,9 @@ struct rh_session {
 
     rh_tracer *tracer;
     bool traced;
-    rhi_recording recording;
+    int64_t traced_step;
+    rhi_recording spans;     /* until `recording` takes them over */
+    rh_recording *recording; /* this and the profile are made on demand */
     rh_profile *profile;
 
     int64_t observer_failures;
@@ -114,7 +119,7 @@ void rhi_backend_release_outgoing(rh_session *session, rhi_exchange *exchange);
 /* Frees all exchanges too. */
 void rhi_backend_destroy(rh_session *session);
 
-/* ---- step.c ---- */
+/* ---- recording.c ---- */
 
 /* Lets go of the latest run's spans and profile. */
 void rhi_forget_trace(rh_session *session);

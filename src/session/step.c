@@ -4,16 +4,9 @@
 #include "base/number.h"
 #include "base/tensor.h"
 
-void rhi_forget_trace(rh_session *session) {
-    rh_profile_destroy(session->profile);
-    session->profile = NULL;
-    rhi_tracer_recycle(session->tracer, &session->recording);
-    session->traced = false;
-}
-
 static void stop_trace(rh_session *session) {
-    if (session->recording.is_running)
-        rhi_tracer_stop(session->tracer, &session->recording);
+    if (session->spans.is_running)
+        rhi_tracer_stop(session->tracer, &session->spans);
 }
 
 static void leave_step(rh_session *session) {
@@ -29,6 +22,7 @@ static rh_status fail_run(rh_session *session, const rh_error *cause) {
         rh_request_stop(session);
     else
         session->is_unsound = true;
+    session->traced_step = rhi_saturating_add(session->global_step, 1);
     rhi_dispatch_run_failed(session, cause);
     leave_step(session);
     return cause->code;
@@ -61,7 +55,7 @@ static rh_status begin_step(rh_session *session, const rh_run_args *args, rh_err
     session->phase = RHI_IN_STEP;
     if (session->hooked.request.options.trace_level != RH_NO_TRACE) {
         session->traced = true;
-        rhi_tracer_start(session->tracer, &session->recording);
+        rhi_tracer_start(session->tracer, &session->spans);
     }
     return RH_OK;
 }
@@ -84,6 +78,7 @@ static rh_status end_step(rh_session *session, rh_error *error) {
         session->global_step = session->next_step;
     else if (rhi_backend_read_step(session, error) != RH_OK)
         return fail_run(session, error);
+    session->traced_step = session->global_step;
     rh_status status = rhi_dispatch_after_run(session, error);
     leave_step(session);
     return status;

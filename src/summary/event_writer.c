@@ -1,5 +1,6 @@
 /* The writer of event files: one user's batching options over a directory's shared log. */
 #include "base/number.h"
+#include "base/ranks.h"
 #include "summary/event_log.h"
 #include "summary/writer.h"
 
@@ -43,6 +44,19 @@ static rh_status check_options(const rh_writer_options *options, rh_error *error
     return RH_OK;
 }
 
+/* Gives either the open directory, or the writer that stands in for it. */
+static rh_status open_or_stand_in(const char *directory, rhi_place place, rhi_directory *opened,
+                                  rh_writer **writer, rh_error *error) {
+    rhi_buffer path = {0};
+    rhi_append_own_directory(&path, directory, place);
+    rh_status status = path.failed ? RHI_NO_MEMORY(error)
+                                   : rhi_directory_open(opened, rhi_buffer_string(&path), error);
+    rhi_buffer_free(&path);
+    if (status == RH_OK && (*writer = rhi_writer_find_stand_in(opened)) != NULL)
+        rhi_directory_close(opened);
+    return status;
+}
+
 rh_status rh_writer_open(const char *directory, const rh_writer_options *options,
                          rh_writer **writer, rh_error *error) {
     RHI_REQUIRE(writer, error);
@@ -52,13 +66,17 @@ rh_status rh_writer_open(const char *directory, const rh_writer_options *options
     RHI_TRY(RHI_IMPORT(rh_writer_options, &given, options, error));
     RHI_TRY(check_options(&given, error));
 
+    rhi_place place = {given.rank, given.world_size};
+    RHI_TRY(rhi_find_place(&place, error));
+
     rhi_directory opened;
-    RHI_TRY(rhi_directory_open(&opened, directory, error));
-    *writer = rhi_writer_find_stand_in(&opened);
-    if (*writer) {
+    RHI_TRY(open_or_stand_in(directory, (rhi_place){0, 1}, &opened, writer, error));
+    if (!*writer && place.world_size > 1) {
         rhi_directory_close(&opened);
-        return RH_OK;
+        RHI_TRY(open_or_stand_in(directory, place, &opened, writer, error));
     }
+    if (*writer)
+        return RH_OK;
     rhi_event_log *log = NULL;
     RHI_TRY(rhi_event_log_open(&opened, given.filename_suffix, &log, error));
     event_writer *self = malloc(sizeof *self);

@@ -58,7 +58,7 @@ static rh_status save(rh_tracer *tracer, rhi_target *target, const char *timelin
     rh_profile *profile = rhi_profile_create();
     if (!profile)
         return RHI_NO_MEMORY(error);
-    rhi_profile_add_recording(profile, &tracer->by_hand, 0);
+    rhi_profile_add_recording(profile, &tracer->by_hand, 0, 0);
     rh_status finished = rhi_profile_finish(profile, error);
     rh_status status =
         rhi_target_is_wanted(target, finished) ? put_profile(target, profile, error) : finished;

@@ -84,7 +84,8 @@ static inline void visit_records(collector *state, visitor *visit) {
     for (size_t i = 0; i < state->recording->chunk_count; i++) {
         chunk = chunk ? chunk->next : state->recording->chunks;
         profile->out_of_memory |= !enter_thread(state, &chunk->thread);
-        for (size_t at = 0; at < chunk->size && !profile->out_of_memory;) {
+        size_t size = state->recording->sizes ? state->recording->sizes[i] : chunk->size;
+        for (size_t at = 0; at < size && !profile->out_of_memory;) {
             const rhi_span_record *record = (const void *)(chunk->data + at);
             at += rhi_record_size(record->name_size, record->extra_size);
             if (record->span < state->recording->span_count)
@@ -304,8 +305,8 @@ static void add_detail(collector *state, const rhi_span_record *record, span_sta
     }
 }
 
-void rhi_profile_add_recording(rh_profile *profile, const rhi_recording *recording,
-                               int64_t run_id) {
+void rhi_profile_add_recording(rh_profile *profile, const rhi_recording *recording, int64_t run_id,
+                               int64_t step) {
     int64_t ticks = rhi_max(recording->end.tick - recording->start.tick, 1);
     collector state = {.profile = profile,
                        .recording = recording,
@@ -324,6 +325,7 @@ void rhi_profile_add_recording(rh_profile *profile, const rhi_recording *recordi
                          .end_ns =
                              wall_of_ns(&state, rhi_max(recording->end.ns, recording->start.ns)),
                          .run_id = run_id,
+                         .step = step,
                          .track = state.threads.items[0].default_track};
         if (run_id)
             RHI_PROFILE_PUSH(profile, events, run);

@@ -111,6 +111,7 @@ void rhi_tracer_destroy(rh_tracer *tracer) {
             free(chunk);
         }
         tracer->clock = (rhi_clock){0};
+        tracer->max_spans = 0; /* so that a recording which outlives it fills no pool */
         pthread_mutex_unlock(&tracer->lock);
     }
     /* The main thread has no exit at which to let go of chunks that only it still holds. */
@@ -217,6 +218,15 @@ void rhi_tracer_stop(rh_tracer *tracer, rhi_recording *recording) {
     recording->end = take_anchor(tracer);
 }
 
+void rhi_recording_fix_sizes(rhi_recording *recording, size_t *sizes) {
+    const rhi_chunk *chunk = NULL;
+    for (size_t i = 0; i < recording->chunk_count; i++) {
+        chunk = chunk ? chunk->next : recording->chunks;
+        sizes[i] = chunk->size;
+    }
+    recording->sizes = sizes;
+}
+
 void rhi_tracer_recycle(rh_tracer *tracer, rhi_recording *recording) {
     rhi_tracer_stop(tracer, recording);
     if (recording->chunk_count > 0) {
@@ -224,7 +234,7 @@ void rhi_tracer_recycle(rh_tracer *tracer, rhi_recording *recording) {
         rhi_chunk *chunk = recording->chunks;
         for (size_t left = recording->chunk_count; left > 0; left--) {
             rhi_chunk *next = left > 1 ? chunk->next : NULL;
-            let_go(chunk, locked ? &tracer->pool : NULL);
+            let_go(chunk, locked && tracer->max_spans > 0 ? &tracer->pool : NULL);
             chunk = next;
         }
         if (locked)

@@ -91,6 +91,7 @@ typedef struct rhi_recording {
     bool joined_late;    /* the chunks have earlier spans too */
     rhi_chunk *chunks;   /* each thread's are in order */
     size_t chunk_count;  /* the list may go on beyond these */
+    const size_t *sizes; /* if not NULL, these hold in place of the chunks' own */
     uint32_t span_count; /* more than any span's number */
     int64_t dropped;
     rhi_anchor start, end;
@@ -133,6 +134,10 @@ void rhi_tracer_start(rh_tracer *tracer, rhi_recording *recording);
 
 /* Takes time in proportion to the chunks, not the spans. Does nothing if it is not running. */
 void rhi_tracer_stop(rh_tracer *tracer, rhi_recording *recording);
+
+/* A recording that overlaps this one changes the chunks' sizes when it stops. So one that is kept
+ * for later needs a copy, in room for chunk_count of them. */
+void rhi_recording_fix_sizes(rhi_recording *recording, size_t *sizes);
 
 /* Stops the recording if need be, and leaves it empty. */
 void rhi_tracer_recycle(rh_tracer *tracer, rhi_recording *recording);

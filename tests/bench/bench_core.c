@@ -112,6 +112,22 @@ static void bench_export(void) {
     check(rh_session_close(session, &why));
 }
 
+static void fill_capture_after_export(void) {
+    usleep(50000);
+    fill_capture();
+}
+
+static void bench_background(void) {
+    check(rh_session_create(NULL, &session, &why));
+    rh_profiler_options options = {sizeof options, "background", 1, .background = 1};
+    check(rh_add_profiler_hook(session, &options, &why));
+    work stall = {save_capture, 1, .before = fill_capture_after_export};
+    measure(&stall, 1, 31);
+    report("the loop's stall for 10,000 spans, in the background", &stall, NULL, NULL);
+    report_target("the time in us", stall.ns / 1000, 100);
+    check(rh_session_close(session, &why));
+}
+
 static void bench_scalars(void) {
     bare_file = open("bare", O_WRONLY | O_CREAT | O_TRUNC, 0666);
     rh_writer_options batching = {sizeof batching, .max_queue = 1000};
@@ -142,6 +158,7 @@ int main(void) {
         snprintf(names[i], sizeof names[i], "layer%04u/matmul", i);
     bench_spans();
     bench_export();
+    bench_background();
     bench_scalars();
     return 0;
 }

@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from tools.library import BUILD, Loop
+from tools.library import BUILD, Loop, be_quiet
 
 
 def write_capture(folder, ops):
@@ -29,6 +29,7 @@ def best_seconds(*arguments):
     return min(times)
 
 
+be_quiet()
 files = [write_capture(Path(sys.argv[1]) / f"top{ops}", ops) for ops in (100_000, 1_000_000)]
 for view in ("op", "scope", "graph", "code"):
     small, large = (best_seconds("top", file, "--view", view) for file in files)

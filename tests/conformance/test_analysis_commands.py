@@ -56,6 +56,25 @@ def test_diff_gates_on_real_changes(tmp_path):
     assert "no op is left" in runhook("diff", before, slower, "--type=Nope", status=2)
 
 
+def test_diff_sees_through_a_wild_run_and_into_gaps(tmp_path):
+    before = write_run(tmp_path / "before", {"MatMul": 1000}, steps=11)
+    for name, lengths, gap in (
+        ("wild", [5, 20] * 5, 0),
+        ("gaps", [1] * 10, 9_000_000),
+        ("empty", [], 0),
+    ):
+        with Loop(tmp_path / name) as loop:
+            for length in [0, *lengths]:
+                with loop.step():
+                    if length:
+                        loop.op("a", length * 1_000_000, op_type="MatMul")
+                    loop.now += gap
+    assert diff(before, tmp_path / "wild") == (1, {"MatMul": "slower"})
+    assert diff(before, tmp_path / "gaps", "--threshold=2.5%") == (1, {})
+    assert "no op is left" in runhook("diff", before, tmp_path / "empty", status=2)
+    assert "No op was recorded" in runhook("advise", tmp_path / "empty")
+
+
 @pytest.mark.parametrize("steps", [2, 4, 21])
 def test_diff_lets_noise_pass(tmp_path, steps):
     jitter = 0.3 if steps > 5 else 0.05

@@ -100,9 +100,9 @@ def test_scalars_of_every_dtype(tmp_path):
 
 def test_run_metadata_files_go_by_their_names(run_metadata, tmp_path):
     for step in (9, 10):
-        (tmp_path / f"step_{step}.pb").write_bytes(run_metadata.SerializeToString())
-    assert "step_10.pb" in runhook("timeline", tmp_path, "-o", tmp_path / "a.json")
-    assert "step_9.pb" in runhook("timeline", tmp_path, "--step=9", "-o", tmp_path / "b.json")
+        (tmp_path / f"v2_run_{step}.pb").write_bytes(run_metadata.SerializeToString())
+    assert "run_10.pb" in runhook("timeline", tmp_path, "-o", tmp_path / "a.json")
+    assert "run_9.pb" in runhook("timeline", tmp_path, "--step=9", "-o", tmp_path / "b.json")
 
 
 def test_names_stay_text(tmp_path):

@@ -127,7 +127,7 @@ def test_parameters_and_flops_agree(run):
 
     rows = run.rows("--view=scope", "--op-log", run.op_log, "--step=3")
     nodes = descendants(run.profiler.profile_name_scope({**EVERYTHING, "step": 3}))
-    ran = [node for node in nodes if node.float_ops and not node.children]
+    ran = [node for node in nodes if node.float_ops and node.exec_micros]
     assert ran and all(rows[node.name]["float_ops"] == node.float_ops for node in ran)
 
     # With no op log, ours come from the shapes.

@@ -93,6 +93,28 @@ static void test_only_input_that_nothing_hides_is_a_wait(void **state) {
                         "!input_wait:data/decode=0.49");
 }
 
+static void test_a_call_hides_no_wait_and_a_scope_makes_none(void **state) {
+    analyze_foreign(
+        2, "/cpu:0 call StatefulPartitionedCall 100 1000; /cpu:0 get IteratorGetNext 110 600;"
+           "/cpu:0 input/target_batch Sin 710 380;");
+    FINDS(JOB, "!input_wait:get=0.6");
+    const rh_row *call = row_named(VIEW(RH_VIEW_OP), "StatefulPartitionedCall");
+    assert_true(call->total_us == 1000 && call->self_us == 20);
+    begin_traced_step();
+    op("target_batch", "Sin", 1000, NULL);
+    analyze_step();
+    assert_string_equal(findings(ADVICE(RH_JOB_CHECKER, 1, 1)), "");
+}
+
+static void test_a_fused_op_is_named_and_a_rare_one_is_spread_over_the_steps(void **state) {
+    add_graph("node { name: 'r' op: 'Relu' }");
+    analyze_foreign(2, "/cpu:0 r _FusedMatMul 100 900;");
+    analyze_foreign(3, "/cpu:0 a Add 100 100;");
+    assert_string_equal(
+        rh_advice_report(ADVICE(.checkers = 0), 0)->evidence,
+        "The op type Relu (run as _FusedMatMul) takes 450 us a step, 90.0% of the time.");
+}
+
 static void add_step(int64_t op_micros, int64_t gap_micros) {
     begin_traced_step();
     op("a", "A", 1000, NULL);
@@ -142,6 +164,8 @@ int main(void) {
         TEST(test_utilization),
         TEST(test_operations),
         TEST(test_only_input_that_nothing_hides_is_a_wait),
+        TEST(test_a_call_hides_no_wait_and_a_scope_makes_none),
+        TEST(test_a_fused_op_is_named_and_a_rare_one_is_spread_over_the_steps),
         TEST(test_uneven_steps),
         TEST(test_one_shot_json_and_wrong_options),
     };

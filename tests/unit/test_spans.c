@@ -26,7 +26,7 @@ static void test_an_op_is_named_after_its_type_and_carries_its_details(void **st
                   "\"bfloat16[2,3], 12 bytes\",\"flops\":100,\"parameters\":6,\"id\":3}}");
     HAS(timeline,
         "\"ts\":0,\"dur\":3.500,\"cat\":\"Run\",\"name\":\"SessionRun\",\"args\":{\"name\":"
-        "\"SessionRun\",\"id\":3}}");
+        "\"SessionRun\",\"id\":3,\"step\":3}}");
     assert_true(number_in(line_with(timeline, "/device:GPU:1 Compute"), "pid") ==
                 number_in(line_with(timeline, "MatMul"), "pid"));
 }

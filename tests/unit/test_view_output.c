@@ -48,6 +48,17 @@ static void test_a_table_fits_and_names_stay_text(void **state) {
     HAS(json, "\"params\": null");
 }
 
+static void test_rows_by_shape_show_their_shapes_however_narrow(void **state) {
+    begin_traced_step();
+    rh_op_output output = {
+        RH_FLOAT32, 8, (const int64_t[]){1111, 2222, 3333, 4444, 5555, 6666, 7777, 8888}, 0, NULL};
+    rh_span_describe(
+        tracer, op("a", "A", 1, NULL),
+        &(rh_op_details){sizeof(rh_op_details), .outputs = &output, .output_count = 1});
+    analyze_step();
+    HAS(TEXT(VIEW(.group_by_shape = 1), .width = 60), "  -> [1111..77,8888]  A\n");
+}
+
 static void test_files(void **state) {
     add_ops("a");
     rh_view *view = VIEW(RH_VIEW_SCOPE);
@@ -87,6 +98,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_a_table),
         TEST(test_a_table_fits_and_names_stay_text),
+        TEST(test_rows_by_shape_show_their_shapes_however_narrow),
         TEST(test_files),
         TEST(test_the_profiler_reports_at_the_end),
     };

@@ -17,6 +17,7 @@ SESSION_START = 1
 Clock = c.CFUNCTYPE(c.c_int64, c.c_void_p)
 BackendRun = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.c_void_p, c.POINTER(c.c_size_t * 5), c.c_void_p)
 Text = str | bytes
+_ignore_message = c.CFUNCTYPE(None)(lambda: None)
 
 TYPES: dict[str, Any] = {
     "i32": c.c_int32,
@@ -40,6 +41,7 @@ def struct(layout: str) -> Any:
 
 session_options = struct(
     "size:size initial_step:i64 name:str max_spans:i64 strict:i64 clock:clock user:ptr"
+    " rank:i64 world_size:i64"
 )
 profiler_options = struct(
     "size:size output_dir:str save_steps:i64 save_secs:f64 skip_first_run:i32 hide_dataflow:i32"
@@ -106,6 +108,11 @@ def create(function: str, *arguments: Any) -> c.c_void_p:
     handle = c.c_void_p()
     call(function, *arguments, c.byref(handle))
     return handle
+
+
+def be_quiet() -> None:
+    """Drops the library's log."""
+    lib.rh_set_log_callback(_ignore_message, None)
 
 
 def strings(texts: Sequence[Text]) -> Any:

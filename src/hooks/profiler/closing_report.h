@@ -1,6 +1,6 @@
 /* What ProfilerHook says when it ends: the top ops and the advice, from its latest captures. */
-#ifndef RHI_HOOKS_CLOSING_REPORT_H
-#define RHI_HOOKS_CLOSING_REPORT_H
+#ifndef RHI_HOOKS_PROFILER_CLOSING_REPORT_H
+#define RHI_HOOKS_PROFILER_CLOSING_REPORT_H
 
 #include "base/memory.h"
 

@@ -1,4 +1,4 @@
-#include "hooks/closing_report.h"
+#include "hooks/profiler/closing_report.h"
 
 #include "base/number.h"
 

@@ -1,0 +1,19 @@
+/* ProfilerHook's options: from the environment, and their checks. */
+#ifndef RHI_HOOKS_PROFILER_OPTIONS_H
+#define RHI_HOOKS_PROFILER_OPTIONS_H
+
+#include "base/memory.h"
+
+#include <runhook/profiler_hook.h>
+
+/* Applies settings such as "save_steps=100, gzip". Their texts go in the arena. */
+rh_status rhi_apply_profiler_settings(rh_profiler_options *options, const char *settings,
+                                      rhi_arena *arena, rh_error *error);
+
+/* Also fills in the defaults. The timer's intervals are for the timer to check. */
+rh_status rhi_check_profiler_options(rh_profiler_options *options, rh_error *error);
+
+/* Whether a list such as "0,4-7" has the rank. NULL has all. */
+rh_status rhi_is_listed_rank(const char *list, int64_t rank, bool *is_listed, rh_error *error);
+
+#endif

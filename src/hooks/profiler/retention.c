@@ -1,0 +1,120 @@
+#include "hooks/profiler/retention.h"
+
+#include "base/clock.h"
+#include "base/input_file.h"
+#include "base/text.h"
+#include "timeline/timeline.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool look_up(const rhi_retention *retention, const char *name, rhi_timeline_file *file) {
+    struct stat info;
+    if (strlen(name) >= sizeof file->name ||
+        fstatat(retention->directory->fd, name, &info, AT_SYMLINK_NOFOLLOW) != 0 ||
+        !S_ISREG(info.st_mode))
+        return false;
+    *file = (rhi_timeline_file){.size = info.st_size,
+                                .modified_ns =
+                                    info.st_mtim.tv_sec * RHI_NS_PER_SECOND + info.st_mtim.tv_nsec};
+    snprintf(file->name, sizeof file->name, "%s", name);
+    return true;
+}
+
+static bool has_our_name(const char *name) {
+    if (!rhi_starts_with(name, "timeline-") || !rhi_is_digit(name[strlen("timeline-")]))
+        return false;
+    name += strlen("timeline-");
+    name += strspn(name, "0123456789_");
+    return strcmp(name, ".json") == 0 || strcmp(name, ".json.gz") == 0;
+}
+
+/* TensorFlow's timelines have the same names. */
+static bool has_our_start(rhi_retention *retention, const char *name) {
+    rhi_buffer path = {0};
+    rhi_buffer_printf(&path, "%s/%s", retention->directory->path, name);
+    rhi_input_file *file = NULL;
+    char head[sizeof RHI_TIMELINE_START] = "";
+    if (!path.failed && rhi_input_open(rhi_buffer_string(&path), &file, NULL) == RH_OK)
+        rhi_input_read(file, head, sizeof head - 1);
+    retention->out_of_memory |= path.failed;
+    rhi_input_close(file);
+    rhi_buffer_free(&path);
+    return strcmp(head, RHI_TIMELINE_START) == 0;
+}
+
+static void adopt(void *user, const char *name) {
+    rhi_retention *retention = user;
+    rhi_timeline_file file;
+    if (has_our_name(name) && look_up(retention, name, &file) && has_our_start(retention, name))
+        retention->out_of_memory |= !RHI_PUSH(&retention->files, file);
+}
+
+/* A file system's clock is coarse, so the step settles ties. */
+static int by_age(const void *left, const void *right) {
+    const rhi_timeline_file *a = left;
+    const rhi_timeline_file *b = right;
+    if (a->modified_ns != b->modified_ns)
+        return a->modified_ns < b->modified_ns ? -1 : 1;
+    long long first = strtoll(strchr(a->name, '-') + 1, NULL, 10);
+    long long second = strtoll(strchr(b->name, '-') + 1, NULL, 10);
+    return first != second ? (first > second) - (first < second) : strcmp(a->name, b->name);
+}
+
+rh_status rhi_retention_open(rhi_retention *retention, const rhi_directory *directory,
+                             int64_t max_count, int64_t max_bytes, rh_error *error) {
+    if (max_count == 0 && max_bytes == 0)
+        return RH_OK;
+    *retention = (rhi_retention){directory, max_count ? max_count : INT64_MAX,
+                                 .max_bytes = max_bytes ? max_bytes : INT64_MAX};
+    RHI_TRY(rhi_directory_list(directory, adopt, retention, error));
+    if (retention->files.count > 1)
+        qsort(retention->files.items, retention->files.count, sizeof(rhi_timeline_file), by_age);
+    return retention->out_of_memory ? RHI_NO_MEMORY(error) : RH_OK;
+}
+
+static rh_status remove_if_unchanged(const rhi_retention *retention, const rhi_timeline_file *file,
+                                     rh_error *error) {
+    rhi_timeline_file now;
+    if (!look_up(retention, file->name, &now) || now.size != file->size ||
+        now.modified_ns != file->modified_ns ||
+        unlinkat(retention->directory->fd, file->name, 0) == 0 || errno == ENOENT)
+        return RH_OK;
+    return rhi_fail_errno(error, errno, "cannot remove '%s/%s'", retention->directory->path,
+                          file->name);
+}
+
+rh_status rhi_retention_add(rhi_retention *retention, const char *name, rh_error *error) {
+    rhi_timeline_file newest;
+    if (!retention->directory || !look_up(retention, name, &newest))
+        return RH_OK;
+    if (!RHI_PUSH(&retention->files, newest))
+        return RHI_NO_MEMORY(error);
+    rhi_timeline_file *files = retention->files.items;
+    size_t count = retention->files.count;
+    size_t first = count - 1;
+    for (int64_t room = retention->max_bytes - newest.size;
+         first > 0 && (int64_t)(count - first) < retention->max_count &&
+         files[first - 1].size <= room;)
+        room -= files[--first].size;
+
+    rh_status status = RH_OK;
+    for (size_t i = 0; i < first; i++) {
+        rh_status removed = strcmp(files[i].name, name) == 0
+                                ? RH_OK
+                                : remove_if_unchanged(retention, &files[i], status ? NULL : error);
+        status = status ? status : removed;
+    }
+    retention->files.count -= first;
+    memmove(files, files + first, retention->files.count * sizeof *files);
+    return status;
+}
+
+void rhi_retention_close(rhi_retention *retention) {
+    free(retention->files.items);
+    *retention = (rhi_retention){0};
+}

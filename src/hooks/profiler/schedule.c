@@ -1,0 +1,131 @@
+#include "hooks/profiler/schedule.h"
+
+#include "base/number.h"
+
+#define NEVER INT64_MAX
+
+/* What a rank tells the others. The largest wins. */
+enum { NO_WISH, WISH_OF_REQUEST, WISH_OF_TIMER };
+
+static bool has_repeats_left(const rhi_schedule *schedule) {
+    return schedule->options->repeat_count == 0 ||
+           schedule->windows < schedule->options->repeat_count;
+}
+
+/* The first step from `step` on of those that first_step and save_steps give. */
+static int64_t on_grid(const rh_profiler_options *options, int64_t step) {
+    if (step <= options->first_step)
+        return options->first_step;
+    int64_t past = (step - options->first_step) % options->save_steps;
+    return past ? rhi_saturating_add(step, options->save_steps - past) : step;
+}
+
+static int64_t first_due_step(rhi_schedule *schedule, int64_t next) {
+    const rh_profiler_options *options = schedule->options;
+    int64_t first = options->first_step;
+    if (first > 0 && (next - first < options->window_steps || options->save_secs > 0))
+        return first;
+    if (first > 0 && options->save_steps > 0) {
+        /* A resumed run goes on as if it had not been interrupted. */
+        int64_t due = on_grid(options, next);
+        schedule->windows = (due - first) / options->save_steps;
+        return has_repeats_left(schedule) ? due : NEVER;
+    }
+    if (options->save_steps == 0)
+        return NEVER;
+    return rhi_saturating_add(next, options->skip_first_run ? rhi_max(options->save_steps - 1, 1)
+                                                            : options->warmup_steps);
+}
+
+static int32_t own_wish(const rhi_schedule *schedule, int64_t next) {
+    if (schedule->runs_left > 0)
+        return NO_WISH;
+    if (schedule->options->save_secs > 0 && schedule->due_step == NEVER &&
+        has_repeats_left(schedule) && rh_timer_is_due(&schedule->base->timer, next))
+        return WISH_OF_TIMER;
+    return rh_session_capture_requests(schedule->base->session) != schedule->requests_served
+               ? WISH_OF_REQUEST
+               : NO_WISH;
+}
+
+rhi_turn rhi_schedule_next_turn(rhi_schedule *schedule) {
+    const rh_profiler_options *options = schedule->options;
+    rhi_builtin *base = schedule->base;
+    base->step_before_run = rh_session_global_step(base->session);
+    int64_t next = rhi_saturating_add(base->step_before_run, 1);
+    if (!schedule->has_begun) {
+        schedule->has_begun = true;
+        schedule->due_step = first_due_step(schedule, next);
+        if (options->skip_first_run)
+            rh_timer_update(&base->timer, next, NULL, NULL);
+    }
+    if (next < schedule->last_step && schedule->due_step != NEVER) { /* as after a restore */
+        schedule->due_step = options->first_step ? on_grid(options, next) : next;
+        schedule->last_step = next;
+    }
+
+    int32_t wish = own_wish(schedule, next);
+    if (options->agree)
+        wish = options->agree(options->user, next, wish);
+    bool is_due = next >= schedule->due_step && schedule->due_step != NEVER;
+    if (schedule->runs_left == 0 && (is_due || wish > NO_WISH)) {
+        schedule->runs_left = options->window_steps;
+        schedule->warm_ups_left = is_due ? 0 : options->warmup_steps;
+        schedule->is_requested = !is_due && wish == WISH_OF_REQUEST;
+        schedule->requests_served = rh_session_capture_requests(base->session);
+    }
+    if (schedule->runs_left > 0)
+        return schedule->warm_ups_left > 0 ? RHI_WARM_UP : RHI_IN_WINDOW;
+    return next >= schedule->due_step - options->warmup_steps && schedule->due_step != NEVER
+               ? RHI_WARM_UP
+               : RHI_IDLE;
+}
+
+static void plan_next_window(rhi_schedule *schedule) {
+    const rh_profiler_options *options = schedule->options;
+    schedule->windows++;
+    schedule->due_step = NEVER;
+    if (options->save_steps == 0 || !has_repeats_left(schedule))
+        return;
+    /* A run that left the step alone, as in gradient accumulation, was part of the next step. An
+     * interval of 1 means every run. */
+    int64_t step = rh_session_global_step(schedule->base->session);
+    step = rhi_saturating_add(step,
+                              step == schedule->base->step_before_run && options->save_steps > 1);
+    schedule->last_step = step;
+    schedule->due_step = options->first_step ? on_grid(options, rhi_saturating_add(step, 1))
+                                             : rhi_saturating_add(step, options->save_steps);
+}
+
+bool rhi_schedule_count_run(rhi_schedule *schedule) {
+    if (schedule->runs_left == 0 || schedule->warm_ups_left > 0) {
+        schedule->warm_ups_left -= schedule->warm_ups_left > 0;
+        return false;
+    }
+    if (schedule->runs_left == schedule->options->window_steps && !schedule->is_requested)
+        plan_next_window(schedule);
+    return --schedule->runs_left == 0;
+}
+
+/* Only now, or an export that outlasts the interval would make every step a capture. */
+void rhi_schedule_end_window(rhi_schedule *schedule) {
+    if (!schedule->is_requested)
+        rhi_restart_interval(schedule->base);
+}
+
+void rhi_schedule_warn_if_unmet(const rhi_schedule *schedule) {
+    const rh_profiler_options *options = schedule->options;
+    int64_t step = rh_session_global_step(schedule->base->session);
+    bool has_timer = options->save_steps > 0 || options->save_secs > 0;
+    if (schedule->windows == 0 && options->first_step > 0)
+        rhi_log(RH_LOG_WARNING,
+                "ProfilerHook: the window at first_step %" PRId64
+                " was never reached; the session ends at step %" PRId64,
+                options->first_step, step);
+    else if (has_timer && schedule->has_begun &&
+             schedule->windows < rhi_max(options->repeat_count, 1))
+        rhi_log(RH_LOG_WARNING,
+                "ProfilerHook: window %" PRId64
+                " was never reached; the session ends at step %" PRId64,
+                schedule->windows + 1, step);
+}

@@ -1,0 +1,36 @@
+/* Which runs make up the windows that are captured by the timer, or on request. */
+#ifndef RHI_HOOKS_PROFILER_SCHEDULE_H
+#define RHI_HOOKS_PROFILER_SCHEDULE_H
+
+#include "hooks/builtin.h"
+
+typedef enum rhi_turn { RHI_IDLE, RHI_WARM_UP, RHI_IN_WINDOW } rhi_turn;
+
+/* Zeroed but for the first two, it is at its start. */
+typedef struct rhi_schedule {
+    rhi_builtin *base; /* whose timer is that of save_secs */
+    const rh_profiler_options *options;
+    bool has_begun;
+    int64_t due_step;  /* of the next window, where steps decide that */
+    int64_t last_step; /* of the latest such window */
+    int64_t windows;   /* by the timer, so far */
+    uint32_t requests_served;
+
+    /* The window under way. */
+    int64_t warm_ups_left, runs_left;
+    bool is_requested;
+} rhi_schedule;
+
+/* For before_run. */
+rhi_turn rhi_schedule_next_turn(rhi_schedule *schedule);
+
+/* For after_run, if the turn was not idle. Returns whether that completes a window. */
+bool rhi_schedule_count_run(rhi_schedule *schedule);
+
+/* For when that window has been saved. */
+void rhi_schedule_end_window(rhi_schedule *schedule);
+
+/* For the session's end. */
+void rhi_schedule_warn_if_unmet(const rhi_schedule *schedule);
+
+#endif

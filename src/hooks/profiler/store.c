@@ -1,0 +1,170 @@
+#include "hooks/profiler/store.h"
+
+#include "base/proto.h"
+#include "summary/crc32c.h"
+#include "timeline/timeline.h"
+
+#include <runhook/summary.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+rh_status rhi_capture_store_open(rhi_capture_store *store, const char *directory,
+                                 const rh_profiler_options *options, rh_writer *writer,
+                                 rh_error *error) {
+    store->options = options;
+    store->repeat = -1;
+    store->writer = writer;
+    RHI_TRY(rhi_directory_open_for_writing(&store->directory, directory, error));
+    return rhi_retention_open(&store->retention, &store->directory, options->max_timelines,
+                              options->max_timeline_bytes, error);
+}
+
+void rhi_capture_store_close(rhi_capture_store *store) {
+    rhi_retention_close(&store->retention);
+    rhi_closing_report_free(&store->report);
+    rhi_directory_close(&store->directory);
+    rhi_graph_free(&store->span_graph);
+    rhi_buffer_free(&store->path);
+}
+
+/* ---- Names ---- */
+
+typedef struct number_text {
+    char text[48];
+} number_text;
+
+static number_text number_of(int64_t step, int64_t repeat) {
+    number_text number;
+    snprintf(number.text, sizeof number.text, repeat > 0 ? "%" PRId64 "_%" PRId64 : "%" PRId64,
+             step, repeat);
+    return number;
+}
+
+/* Moves on to the next name that no timeline has, zipped or not. */
+static void choose_name(rhi_capture_store *store, int64_t step) {
+    store->repeat = step == store->step ? store->repeat + 1 : 0;
+    store->step = step;
+    for (;; store->repeat++) {
+        number_text number = number_of(step, store->repeat);
+        char names[2][sizeof store->file_name];
+        snprintf(names[0], sizeof names[0], "timeline-%s.json", number.text);
+        snprintf(names[1], sizeof names[1], "timeline-%s.json.gz", number.text);
+        if (!rhi_directory_has(&store->directory, names[0]) &&
+            !rhi_directory_has(&store->directory, names[1])) {
+            memcpy(store->file_name, names[store->options->gzip != 0], sizeof store->file_name);
+            return;
+        }
+    }
+}
+
+/* A run that shares its step with a neighbour nearer to the named run gets its position too. */
+static void make_tag(const rhi_capture_store *store, const rhi_capture *capture, size_t index,
+                     char *tag) {
+    const rhi_kept_run *run = &capture->runs[index];
+    bool is_shared =
+        index != capture->named && run[index < capture->named ? 1 : -1].step == run->step;
+    snprintf(tag, sizeof store->tag, is_shared ? "step_%s_run%zu" : "step_%s",
+             number_of(run->step, store->repeat).text, index + 1);
+}
+
+/* ---- Saving ---- */
+
+static rh_status save_timeline(rhi_capture_store *store, const rhi_capture *capture,
+                               rh_profile *const *profiles, rh_error *error) {
+    const rh_profiler_options *options = store->options;
+    rh_timeline_options timeline = {sizeof timeline, options->hide_dataflow, options->show_memory,
+                                    .gzip = options->gzip};
+    rhi_staged_file *file;
+    rh_status status = rhi_timeline_stage((const rh_profile *const *)profiles, capture->count,
+                                          &store->directory, &timeline, &file, error);
+    /* Another process may take the name between the choice and the publishing. */
+    do {
+        choose_name(store, capture->runs[capture->named].step);
+    } while (file &&
+             (status = rhi_staged_publish(file, store->file_name, 0, error)) == RH_ALREADY_EXISTS);
+    rhi_staged_free(file);
+    RHI_TRY(status);
+    return rhi_retention_add(&store->retention, store->file_name, error);
+}
+
+/* TensorBoard shows only a folder's last graph, so that one covers all captures so far. */
+static rh_status save_graph(rhi_capture_store *store, const rhi_capture *capture,
+                            rh_profile *const *profiles, rh_error *error) {
+    if (!capture->has_graph)
+        return RH_OK;
+    rh_bytes backend = capture->graph;
+    RHI_TRY(rhi_proto_check("GraphDef", backend, error));
+    for (size_t i = 0; i < capture->count; i++)
+        RHI_TRY(rhi_graph_add(&store->span_graph, profiles[i], &store->graph_is_unsaved, error));
+    uint32_t crc = rhi_crc32c(backend.data, backend.size);
+    if (!store->graph_is_unsaved && crc == store->backend_graph_crc)
+        return RH_OK;
+
+    rhi_buffer graph = {0};
+    rhi_buffer_append(&graph, backend.data, backend.size);
+    rhi_graph_serialize(&store->span_graph, &graph);
+    rh_status status = rhi_buffer_status(&graph, error);
+    if (status == RH_OK)
+        status = rh_write_graph(store->writer, graph.data, graph.size, error);
+    rhi_buffer_free(&graph);
+    store->graph_is_unsaved = status != RH_OK;
+    store->backend_graph_crc = crc;
+    return status;
+}
+
+/* Each run has its own, since TensorBoard would time a node from its first run to its last. */
+static rh_status save_run_metadata(rhi_capture_store *store, const rhi_capture *capture,
+                                   rh_profile *const *profiles, rh_error *error) {
+    for (size_t i = 0; i < capture->count; i++) {
+        if (capture->runs[i].is_logged)
+            continue;
+        char tag[sizeof store->tag];
+        rh_bytes bytes;
+        make_tag(store, capture, i, tag);
+        RHI_TRY(rh_profile_run_metadata(profiles[i], &bytes, error));
+        /* At step 0, as in TensorFlow, so that resuming from an earlier step does not hide it. */
+        RHI_TRY(rh_write_run_metadata(store->writer, tag, bytes.data, bytes.size, 0, error));
+        if (store->options->report_at_end)
+            RHI_TRY(rhi_closing_report_add(&store->report, capture->runs[i].step, bytes, error));
+    }
+    return RH_OK;
+}
+
+static rh_status save(rhi_capture_store *store, const rhi_capture *capture, rh_profile **profiles,
+                      rh_capture *saved, rh_error *error) {
+    for (size_t i = 0; i < capture->count; i++) {
+        RHI_TRY(rh_recording_profile(capture->runs[i].recording, &profiles[i], error));
+        saved->dropped_spans += profiles[i]->dropped_spans;
+    }
+    rh_status timeline = save_timeline(store, capture, profiles, error);
+    rh_status graph = save_graph(store, capture, profiles, timeline ? NULL : error);
+    rh_status metadata =
+        save_run_metadata(store, capture, profiles, timeline || graph ? NULL : error);
+    RHI_TRY(timeline ? timeline : graph ? graph : metadata);
+
+    make_tag(store, capture, capture->named, store->tag);
+    rhi_buffer_free(&store->path);
+    rhi_buffer_printf(&store->path, "%s/%s", store->directory.path, store->file_name);
+    saved->timeline_path = rhi_buffer_string(&store->path);
+    return rhi_buffer_status(&store->path, error);
+}
+
+rh_status rhi_capture_store_save(rhi_capture_store *store, const rhi_capture *capture,
+                                 rh_capture *saved, rh_error *error) {
+    const rhi_kept_run *named = &capture->runs[capture->named];
+    *saved = (rh_capture){sizeof *saved,
+                          named->step,
+                          .tag = store->tag,
+                          .step_ns = rh_recording_length(named->recording),
+                          .reason = capture->reason,
+                          .runs = (int64_t)capture->count};
+    rh_profile **profiles = rhi_new_array(capture->count, sizeof(rh_profile *));
+    rh_status status =
+        profiles ? save(store, capture, profiles, saved, error) : RHI_NO_MEMORY(error);
+    for (size_t i = 0; profiles && i < capture->count; i++)
+        rh_profile_destroy(profiles[i]);
+    free(profiles);
+    return rhi_context(status, error, "step %" PRId64, named->step);
+}
