@@ -13,6 +13,8 @@ target_link_libraries(example_common PUBLIC runhook::runhook ZLIB::ZLIB Threads:
 add_example(demo_minimal minimal.c)
 add_example(demo_mlp mlp/checkpoint.c mlp/loader.c mlp/main.c mlp/model.c)
 target_link_libraries(demo_mlp PRIVATE example_common)
+add_example(demo_debug debug.c mlp/model.c)
+target_link_libraries(demo_debug PRIVATE example_common)
 add_example(demo_als als.c)
 target_link_libraries(demo_als PRIVATE example_common)
 add_example(own_hook_test own_hook/early_stopping.c own_hook/test.c)

@@ -2,7 +2,7 @@ runhook_add_protos(runhook_protos event graph op_log pprof run_metadata spans te
 
 # Each folder uses only those listed before it.
 file(GLOB sources CONFIGURE_DEPENDS base/*.c profile/*.c trace/*.c timeline/*.c summary/*.c
-     analysis/*.c session/*.c hooks/*.c hooks/*/*.c)
+     analysis/*.c debug/*.c session/*.c hooks/*.c hooks/*/*.c)
 add_library(runhook_objects OBJECT ${sources})
 runhook_set_library_flags(runhook_objects)
 target_include_directories(runhook_objects PRIVATE . ${PROJECT_SOURCE_DIR}/include)

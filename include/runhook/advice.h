@@ -28,8 +28,9 @@ typedef struct rh_advice_options {
     double uneven_factor;   /* and a step this many times the usual, and 1 ms more; default 2 */
 
     /* The types or names of the ops and regions that fetch input, as a pattern in rh_view_options
-     * but in either case. The default takes TensorFlow's iterators and queues, and such names as
-     * "input", "input/decode", "DataLoader", "load_batch" and "WaitForInput". */
+     * but in either case. By default a backend's ops go by their types alone. The default takes
+     * TensorFlow's iterators and queues, and such names as "input", "input/decode", "DataLoader",
+     * "load_batch" and "WaitForInput". */
     const char *input_regex;
 
     /* The same for those in which ranks exchange data or wait for each other. The default takes

@@ -12,9 +12,9 @@
  *            describes the cause with rh_error_set; its `error` is never NULL. `destroy` runs
  *            exactly once, also when the call that was handed it fails.
  * Threads    One thread drives a session at a time. Spans and writers work from any thread. The
- *            library starts no thread and installs no signal handler.
- * fork       In the child, inherited handles refuse work and never write. Closing one only frees
- *            it. The child can open its own. */
+ *            library starts a thread only for a profiler's `background`, and installs no signal
+ * handler. fork       In the child, inherited handles refuse work and never write. Closing one only
+ * frees it. The child can open its own. */
 #ifndef RUNHOOK_BASE_H
 #define RUNHOOK_BASE_H
 

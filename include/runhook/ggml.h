@@ -7,7 +7,7 @@
 #ifndef RUNHOOK_GGML_H
 #define RUNHOOK_GGML_H
 
-#include <runhook/trace.h>
+#include <runhook/session.h>
 
 #include <stdbool.h>
 
@@ -25,10 +25,15 @@ typedef bool (*rh_ggml_eval_fn)(struct ggml_tensor *node, bool ask, void *user);
 RH_API rh_status rh_ggml_observer_create(rh_tracer *tracer, rh_ggml_eval_fn chained, void *user,
                                          rh_ggml_observer **observer, rh_error *error);
 
+/* Also offers each node's output to the session's debug hooks, under ggml's own name, unless its
+ * type is quantized. The session must outlive the observer's use, and be driven by the computing
+ * thread. */
+RH_API void rh_ggml_observer_offer_to(rh_ggml_observer *observer, rh_session *session);
+
 /* Once the scheduler computes no more, or has another callback. NULL is fine. */
 RH_API void rh_ggml_observer_destroy(rh_ggml_observer *observer);
 
-/* Observes nodes only while the tracer is capturing, so other steps keep ggml's fusion. */
+/* Observes nodes only while they are captured or watched, so other steps keep ggml's fusion. */
 RH_API bool rh_ggml_eval_callback(struct ggml_tensor *node, bool ask, void *observer);
 
 RH_END_DECLS

@@ -9,6 +9,16 @@ RH_BEGIN_DECLS
 /* One hook's view of the current run. It is good only during the callback that gets it. */
 typedef struct rh_run rh_run;
 
+/* Where an offered tensor comes from; see debug.h. The library makes these, and may add fields. */
+typedef struct rh_node {
+    size_t size;
+    const char *name; /* the op's, without the slot */
+    const char *type; /* "" if it has none */
+    int64_t slot;
+    const char *file; /* NULL if its place in the source is unknown */
+    int64_t line;
+} rh_node;
+
 /* Every callback is optional. Each phase goes through the hooks in the order they were added, and
  * a hook whose turn came in `before_run` gets exactly one of `after_run` and `run_failed`. */
 typedef struct rh_hook {
@@ -41,6 +51,13 @@ typedef struct rh_hook {
     /* Sees the results before any hook's `after_run`, to judge the run. If it fails, the run is
      * rejected and the step fails, though `after_run` still follows. */
     rh_status (*check_run)(void *user, rh_run *run, rh_error *error);
+
+    /* In a run that it has called rh_run_watch for, these get the offered tensors that match,
+     * during the run. The first may narrow them further, before a value is fetched. The arguments
+     * live until the call returns. After a failure, the hook sees no more tensors of that run. */
+    int32_t (*wants_tensor)(void *user, const rh_node *node);
+    rh_status (*see_tensor)(void *user, const rh_node *node, const rh_tensor *value,
+                            rh_error *error);
 } rh_hook;
 #define RH_HOOK_INIT RH_SIZED_INIT(rh_hook)
 
@@ -72,6 +89,11 @@ RH_API rh_status rh_run_add_feed(rh_run *run, const char *name, const rh_tensor 
 RH_API rh_status rh_run_add_target(rh_run *run, const char *name, rh_error *error);
 
 RH_API rh_status rh_run_add_options(rh_run *run, const rh_run_options *options, rh_error *error);
+
+/* Watches the tensors of ops whose whole name and type match these POSIX extended regular
+ * expressions. NULL matches all. */
+RH_API rh_status rh_run_watch(rh_run *run, const char *name_regex, const char *type_regex,
+                              rh_error *error);
 
 /* ---- In check_run and after_run ---- */
 

@@ -13,8 +13,9 @@ typedef struct rh_reader rh_reader;
  *
  * An event file is streamed, in memory that goes by its largest record. A RunMetadata, binary or as
  * protobuf text, reads as one RH_RECORD_RUN_METADATA with no tag and a binary payload; from text,
- * that has the fields that a profile is made of. Any other file is RH_INVALID_ARGUMENT, unless it
- * is binary and has "tfevents" in its name, which makes it a damaged event file. */
+ * that has the fields that a profile is made of. A file of a debug dump reads as one
+ * RH_RECORD_DUMPED_TENSOR. Any other file is RH_INVALID_ARGUMENT, unless it is binary and has
+ * "tfevents" in its name, which makes it a damaged event file. */
 RH_API rh_status rh_reader_open(const char *path, rh_reader **reader, rh_error *error);
 
 /* Goes on to another file of the same run. TensorFlow 1 says what a tag holds only once, so a run's

@@ -11,6 +11,7 @@
 #include <runhook/base.h>
 #include <runhook/checkpoint_hook.h>
 #include <runhook/control_hooks.h>
+#include <runhook/debug.h>
 #include <runhook/fake_writer.h>
 #include <runhook/hook.h>
 #include <runhook/logging_hooks.h>

@@ -23,6 +23,8 @@ struct TF_Session;
  *          TF_SessionRun yourself, call rh_session_refresh_global_step.
  * Saving   covers every variable of the graph, in the files and under the names of TensorFlow's
  * Saver.
+ * Watched  tensors are fetched along, and offered after the run. A variable has its value from
+ * before the run. Those inside loops, branches and functions cannot be watched.
  *
  * To read and save variables, a few nodes are added to the graph under the scope "runhook". */
 RH_API rh_status rh_tensorflow_attach(rh_session *session, struct TF_Session *tf_session,

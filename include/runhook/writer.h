@@ -63,7 +63,8 @@ enum {
     RH_RECORD_AUDIO = 8,     /* tag; tensor: string[clips,2] of a WAV and an empty label */
     RH_RECORD_TEXT = 9,      /* tag; tensor: strings */
     RH_RECORD_TENSOR = 10,   /* tag, tensor, plugin_name */
-    RH_RECORD_EVENT = 11     /* any other imported event */
+    RH_RECORD_EVENT = 11,    /* any other imported event */
+    RH_RECORD_DUMPED_TENSOR = 12 /* only from a reader. tag: "op:slot"; tensor, if it has a value */
 };
 
 /* One event, both taken apart and serialized. The library makes these, and may add fields. */

@@ -45,7 +45,7 @@ if(RUNHOOK_TENSORFLOW)
   runhook_import(runhook_host_tensorflow tensorflow tensorflow/c/c_api.h TensorFlow_ROOT)
   add_adapter(tensorflow runhook_host_tensorflow PROTOS tensorflow_backend
               SOURCES tensorflow/backend.c tensorflow/graph.c tensorflow/plan.c tensorflow/saver.c
-                      tensorflow/tensors.c)
+                      tensorflow/tensors.c tensorflow/watch.c)
 endif()
 
 if(RUNHOOK_GGML)
@@ -57,4 +57,10 @@ if(RUNHOOK_GGML)
     runhook_import(runhook_host_ggml ggml-base ggml-backend.h ggml_ROOT)
   endif()
   add_adapter(ggml ${ggml_target} SOURCES ggml/observer.c)
+endif()
+
+if(RUNHOOK_GRPC)
+  runhook_import(runhook_host_nghttp2 nghttp2 nghttp2/nghttp2.h nghttp2_ROOT)
+  add_adapter(grpc runhook_host_nghttp2 PROTOS debug_service
+              SOURCES grpc/channel.c grpc/hook.c grpc/sources.c grpc/stream.c)
 endif()

@@ -43,6 +43,13 @@ rh_status rhi_pattern_compile(rhi_pattern *pattern, const char *option, const ch
                : RH_OK;
 }
 
+rh_status rhi_pattern_check(const char *option, const char *text, rh_error *error) {
+    rhi_pattern pattern;
+    rh_status status = rhi_pattern_compile(&pattern, option, text, false, error);
+    rhi_pattern_free(&pattern);
+    return status;
+}
+
 bool rhi_pattern_matches(const rhi_pattern *pattern, const char *name, bool otherwise) {
     if (!rhi_pattern_is_given(pattern))
         return otherwise;

@@ -17,6 +17,9 @@ typedef struct rhi_pattern {
 rh_status rhi_pattern_compile(rhi_pattern *pattern, const char *option, const char *text,
                               bool ignore_case, rh_error *error);
 
+/* Only whether it would compile. */
+rh_status rhi_pattern_check(const char *option, const char *text, rh_error *error);
+
 static inline bool rhi_pattern_is_given(const rhi_pattern *pattern) {
     return pattern->locale != (locale_t)0;
 }

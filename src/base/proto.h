@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "tensor.pb-c.h"
 
+#include <runhook/tensor.h>
+
 /* Every protobuf reader refuses a longer message. */
 #define RHI_PROTO_MAX_SIZE ((size_t)INT32_MAX)
 
@@ -27,6 +29,14 @@ void rhi_proto_append_field(rhi_buffer *out, uint32_t number, rh_bytes message);
 /* False if memory ran out. */
 bool rhi_proto_shape(const int64_t *lengths, size_t rank, rhi_arena *arena,
                      Runhook__Pb__Shape *shape);
+
+/* With the whole shape, but only `count` elements from `first` on. Dense numbers are borrowed.
+ * False if memory ran out. */
+bool rhi_proto_tensor(const rh_tensor *tensor, size_t first, size_t count, rhi_arena *arena,
+                      Runhook__Pb__Tensor *out);
+
+/* The other way, for a tensor that has its numbers as bytes. Its dtype is 0 if it has not. */
+bool rhi_view_of_proto(const Runhook__Pb__Tensor *tensor, rhi_arena *arena, rh_tensor *view);
 
 /* Unpacks into the arena. `type` is the name that users know the message by. */
 rh_status rhi_proto_unpack(const ProtobufCMessageDescriptor *descriptor, const char *type,

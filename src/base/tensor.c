@@ -1,5 +1,7 @@
 #include "base/tensor.h"
 
+#include "base/number.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -232,4 +234,32 @@ rh_status rh_tensor_to_doubles(const rh_tensor *tensor, double *values, size_t c
         RHI_REQUIRE(values, error);
     rhi_tensor_read(tensor, 0, count, values);
     return RH_OK;
+}
+
+static bool find_in_reals(const rh_tensor *tensor, double *bad) {
+    double block[256];
+    size_t count = rhi_tensor_count(tensor);
+    for (size_t first = 0; first < count; first += RHI_COUNT_OF(block)) {
+        size_t taken = count - first < RHI_COUNT_OF(block) ? count - first : RHI_COUNT_OF(block);
+        rhi_tensor_read(tensor, first, taken, block);
+        for (size_t i = 0; i < taken; i++) {
+            *bad = block[i];
+            if (!rhi_is_finite(*bad))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool rhi_tensor_find_non_finite(const rh_tensor *tensor, double *bad) {
+    if (tensor->dtype != RH_COMPLEX64 && tensor->dtype != RH_COMPLEX128)
+        return tensor->dtype != RH_STRING && find_in_reals(tensor, bad);
+    rh_tensor parts = {NULL, tensor->dtype == RH_COMPLEX64 ? RH_FLOAT32 : RH_FLOAT64, 1,
+                       (const int64_t[]){2}, NULL};
+    for (size_t i = 0, count = rhi_tensor_count(tensor); i < count; i++) {
+        parts.data = rhi_tensor_at(tensor, i);
+        if (find_in_reals(&parts, bad))
+            return true;
+    }
+    return false;
 }

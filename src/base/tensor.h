@@ -42,6 +42,9 @@ bool rhi_tensor_copy(const rh_tensor *tensor, rhi_arena *arena, rh_tensor *copy)
 /* Converts `count` elements of a real tensor, from row-major index `first` on. */
 void rhi_tensor_read(const rh_tensor *tensor, size_t first, size_t count, double *out);
 
+/* The first NaN or infinity, which may be a part of a complex number. */
+bool rhi_tensor_find_non_finite(const rh_tensor *tensor, double *bad);
+
 /* Such as "float32[2,3]". */
 typedef struct rhi_tensor_text {
     char text[16 + 21 * RH_MAX_RANK];

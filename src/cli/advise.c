@@ -78,7 +78,7 @@ int advise_command(const arguments *given) {
     self.output.format = choice_of("format", given->format, "text|json");
     if (self.output.format < 0)
         return EXIT_USAGE;
-    bool is_whole = visit_input(given, &(visitor){&self, take_record, NULL});
+    bool is_whole = visit_input(given, &(visitor){&self, take_record, NULL, NULL});
     end_job(&self);
     is_whole &= !self.gathered.failed;
     if (self.jobs_advised > 0 && self.output.format == RH_OUTPUT_JSON)

@@ -45,6 +45,8 @@ typedef struct visitor {
     /* A run is a folder below the input, and its name has passed through printable(). */
     void (*record)(void *user, const char *run, const rh_record *record);
     void (*end_of_run)(void *user, const char *run); /* optional */
+    void (*end_of_dump)(void *user,
+                        const char *run); /* a debug dump's run is read only with this */
 
 } visitor;
 
@@ -59,6 +61,12 @@ int64_t step_of_capture(const rh_record *record);
 
 /* The run itself, or the one above it if it is a rank's folder. */
 printable_text job_of_run(const char *run);
+
+/* ---- dumps.c ---- */
+
+void note_dumped_tensor(const rh_record *record);
+void print_dumped_run(const char *run);
+void print_first_bad_tensor(void);
 
 /* ---- gather.c ---- */
 

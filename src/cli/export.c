@@ -84,7 +84,7 @@ int export_command(const arguments *given) {
     if (format < 0)
         return EXIT_USAGE;
     exporter self = {given->tag, format == 1, isatty(STDOUT_FILENO), false};
-    if (!visit_input(given, &(visitor){&self, put_record, NULL}))
+    if (!visit_input(given, &(visitor){&self, put_record, NULL, NULL}))
         return EXIT_FAILURE;
     if (!self.has_header && given->tag) {
         complain("error", "'%s' has no scalar '%s'; 'runhook inspect' lists the tags", given->input,

@@ -75,7 +75,8 @@ static void count_run(void *user, const char *run) {
 
 bool gather_all(gathering *gathered) {
     run_counter counter = {*gathered, 0, 0};
-    bool is_whole = visit_input(gathered->given, &(visitor){&counter, gather_record, count_run});
+    bool is_whole =
+        visit_input(gathered->given, &(visitor){&counter, gather_record, count_run, NULL});
     *gathered = counter.gathered;
     gathered->failed |= !is_whole;
     if (counter.runs > 1)

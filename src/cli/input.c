@@ -13,6 +13,7 @@ typedef struct walk {
     rh_reader *reader; /* of the current run */
     int64_t files, records;
     bool failed;
+    bool is_in_dump; /* whose folders are all one run */
 } walk;
 
 /* A folder and those around it, so that a link back up is not followed for ever. */
@@ -56,8 +57,10 @@ static void read_file(walk *state, const char *path, const char *run, bool is_na
     rh_status status = state->reader ? rh_reader_switch(state->reader, path, &error)
                                      : rh_reader_open(path, &state->reader, &error);
     /* A folder may hold anything, even files that are not ours to read. */
-    bool is_expected = is_named || strstr(name, "tfevents");
-    if (status != RH_OK && (is_named || status != RH_INVALID_ARGUMENT)) {
+    bool is_expected =
+        is_named || strstr(name, "tfevents") || (state->is_in_dump && strstr(name, "_Debug"));
+    if (status != RH_OK &&
+        (is_named || (state->is_in_dump && is_expected) || status != RH_INVALID_ARGUMENT)) {
         complain(is_expected ? "error" : "note", "%s", error.message);
         state->failed |= is_expected;
     }
@@ -101,44 +104,76 @@ static int is_real_entry(const struct dirent *entry) {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }
 
-/* `relative` is "" for the input itself. Its files come first, and then its folders. */
+static void read_folder(walk *state, const char *path, const char *relative, const place *here);
+
+typedef struct listing {
+    const char *path, *relative;
+    const place *here;
+    struct dirent **entries;
+    int count;
+} listing;
+
+static void read_entries(walk *state, const listing *folder, const char *run, bool of_folders) {
+    for (int i = 0; i < folder->count; i++) {
+        char *inner = join(folder->path, folder->entries[i]->d_name);
+        char *relative = join(folder->relative, folder->entries[i]->d_name);
+        struct stat info;
+        bool exists = stat(inner, &info) == 0;
+        if (exists && !of_folders && S_ISREG(info.st_mode))
+            read_file(state, inner, run, false);
+        else if (exists && of_folders && S_ISDIR(info.st_mode))
+            read_folder(state, inner, relative, &(place){folder->here, info.st_dev, info.st_ino});
+        free(inner);
+        free(relative);
+    }
+}
+
+/* Its files come first, and then its folders. */
+static void read_listing(walk *state, const listing *folder, const char *run) {
+    bool is_wanted = !state->given->run || strcmp(state->given->run, run) == 0;
+    bool is_dump = false;
+    for (int i = 0; i < folder->count; i++)
+        is_dump |= strncmp(folder->entries[i]->d_name, "_tfdbg_", strlen("_tfdbg_")) == 0;
+    if (state->is_in_dump) {
+        read_entries(state, folder, run, false);
+        read_entries(state, folder, run, true);
+    } else if (!is_dump) {
+        int64_t files_before = state->files;
+        if (is_wanted)
+            read_entries(state, folder, run, false);
+        end_run(state, run, state->files > files_before);
+        read_entries(state, folder, run, true);
+    } else if (is_wanted && state->visit->end_of_dump) {
+        state->is_in_dump = true;
+        read_entries(state, folder, run, true);
+        state->is_in_dump = false;
+        state->files++;
+        end_run(state, run, false);
+        state->visit->end_of_dump(state->visit->user, run);
+    }
+}
+
+/* `relative` is "" for the input itself. */
 static void read_folder(walk *state, const char *path, const char *relative, const place *here) {
     for (const place *outer = here->outer; outer; outer = outer->outer) {
         if (outer->device == here->device && outer->inode == here->inode)
             return;
     }
     printable_text run = printable(*relative ? relative : ".");
-    if (*relative && state->given->run &&
+    if (*relative && state->given->run && !state->is_in_dump &&
         strncmp(state->given->run, run.text, strlen(run.text)) != 0)
         return;
-    struct dirent **entries;
-    int count = scandir(path, &entries, is_real_entry, alphasort);
-    if (count < 0) {
+    listing folder = {path, relative, here, NULL, 0};
+    folder.count = scandir(path, &folder.entries, is_real_entry, alphasort);
+    if (folder.count < 0) {
         complain("error", "cannot list '%s': %s", path, strerror(errno));
         state->failed = true;
         return;
     }
-    bool is_wanted = !state->given->run || strcmp(state->given->run, run.text) == 0;
-    for (int of_folders = 0; of_folders < 2; of_folders++) {
-        int64_t files_before = state->files;
-        for (int i = 0; i < count; i++) {
-            char *inner = join(path, entries[i]->d_name);
-            char *inner_relative = join(relative, entries[i]->d_name);
-            struct stat info;
-            bool exists = stat(inner, &info) == 0;
-            if (exists && !of_folders && S_ISREG(info.st_mode) && is_wanted)
-                read_file(state, inner, run.text, false);
-            else if (exists && of_folders && S_ISDIR(info.st_mode))
-                read_folder(state, inner, inner_relative, &(place){here, info.st_dev, info.st_ino});
-            free(inner);
-            free(inner_relative);
-        }
-        if (!of_folders)
-            end_run(state, run.text, state->files > files_before);
-    }
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
+    read_listing(state, &folder, run.text);
+    for (int i = 0; i < folder.count; i++)
+        free(folder.entries[i]);
+    free(folder.entries);
 }
 
 bool visit_input(const arguments *given, const visitor *visit) {

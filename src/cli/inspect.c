@@ -16,7 +16,7 @@ typedef struct row {
 typedef struct table {
     void *tree;
     row *first, **last;
-    bool has_printed;
+    bool has_printed, has_dumped_tensors;
 } table;
 
 static const char *kind_of(const rh_record *record) {
@@ -47,6 +47,11 @@ static int compare(const void *left, const void *right) {
 static void count_record(void *user, const char *run, const rh_record *record) {
     (void)run;
     table *rows = user;
+    if (record->kind == RH_RECORD_DUMPED_TENSOR) {
+        note_dumped_tensor(record);
+        rows->has_dumped_tensors = true;
+        return;
+    }
     int64_t step = is_capture(record) ? step_of_capture(record) : record->step;
     row wanted = {kind_of(record), record->tag, 0, step, step, NULL};
     if (!wanted.kind)
@@ -67,9 +72,22 @@ static void count_record(void *user, const char *run, const rh_record *record) {
     entry->greatest_step = step > entry->greatest_step ? step : entry->greatest_step;
 }
 
+static void print_dump(void *user, const char *run) {
+    table *rows = user;
+    printf("%sdump %s\n", rows->has_printed ? "\n" : "", run);
+    print_dumped_run(run);
+    rows->has_printed = true;
+    rows->has_dumped_tensors = false;
+}
+
 /* The tag comes last, so that the columns line up whatever its width. */
 static void print_run(void *user, const char *run) {
     table *rows = user;
+    if (rows->has_dumped_tensors) {
+        print_dump(user, run);
+        if (!rows->first)
+            return;
+    }
     printf("%srun %s\n", rows->has_printed ? "\n" : "", run);
     if (rows->first)
         printf("  %-10s %9s %11s %11s  %s\n", "kind", "count", "first step", "last step", "tag");
@@ -90,6 +108,7 @@ static void print_run(void *user, const char *run) {
 
 int inspect_command(const arguments *given) {
     table rows = {.last = &rows.first};
-    return visit_input(given, &(visitor){&rows, count_record, print_run}) ? EXIT_SUCCESS
-                                                                          : EXIT_FAILURE;
+    bool is_whole = visit_input(given, &(visitor){&rows, count_record, print_run, print_dump});
+    print_first_bad_tensor();
+    return is_whole ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -170,7 +170,7 @@ static void read_again(merging *self, visitor visit) {
 static bool merge(merging *self) {
     const arguments *given = self->given;
     choose_steps(self);
-    read_again(self, (visitor){self, survey, leave_run});
+    read_again(self, (visitor){self, survey, leave_run, NULL});
     if (self->ranks.count == 0) {
         complain("error", "'%s' has no %scapture; 'runhook inspect' lists what it has",
                  given->input, self->steps.count > 0 ? "such " : "");
@@ -182,7 +182,7 @@ static bool merge(merging *self) {
         !succeeded(rh_merger_create(given->output, self->base_ns, &options, &self->merger, &error),
                    &error))
         return false;
-    read_again(self, (visitor){self, write_profile, NULL});
+    read_again(self, (visitor){self, write_profile, NULL, NULL});
     if (!succeeded(rh_merger_close(self->merger, &error), &error))
         return false;
     printf(self->first_step == self->last_step ? "Wrote step %" PRId64 : "Wrote steps %" PRId64,
@@ -200,7 +200,7 @@ int merge_command(const arguments *given) {
         return EXIT_USAGE;
     }
     merging self = {.given = given, .base_ns = INT64_MAX};
-    bool is_whole = visit_input(given, &(visitor){&self, note_step, drop_repeated_steps});
+    bool is_whole = visit_input(given, &(visitor){&self, note_step, drop_repeated_steps, NULL});
     bool is_written = (is_whole || self.steps.count > 0) && merge(&self);
     free(self.steps.items);
     free(self.ranks.items);

@@ -60,7 +60,7 @@ int timeline_command(const arguments *given) {
         return EXIT_USAGE;
     }
     choice chosen = {.given = given};
-    bool is_whole = visit_input(given, &(visitor){&chosen, consider, NULL});
+    bool is_whole = visit_input(given, &(visitor){&chosen, consider, NULL, NULL});
     bool is_written = false;
     if (*chosen.other_run.text)
         complain("error", "the runs '%s' and '%s' both have captures; choose one with --run",

@@ -1,5 +1,4 @@
 /* NanTensor: rejects a run in which a value has a NaN or an infinity, and fails it or stops. */
-#include "base/number.h"
 #include "base/tensor.h"
 #include "base/text.h"
 #include "hooks/builtin.h"
@@ -14,21 +13,6 @@ static rh_status before_run(void *user, rh_run *run, rh_error *error) {
     return rhi_add_fetches(run, self->options.names, self->options.name_count, error);
 }
 
-static bool find_bad_value(const rh_tensor *tensor, double *bad) {
-    double block[256];
-    size_t count = rhi_tensor_count(tensor);
-    for (size_t first = 0; first < count; first += RHI_COUNT_OF(block)) {
-        size_t taken = count - first < RHI_COUNT_OF(block) ? count - first : RHI_COUNT_OF(block);
-        rhi_tensor_read(tensor, first, taken, block);
-        for (size_t i = 0; i < taken; i++) {
-            *bad = block[i];
-            if (!rhi_is_finite(*bad))
-                return true;
-        }
-    }
-    return false;
-}
-
 static rh_status check_run(void *user, rh_run *run, rh_error *error) {
     const nan_tensor *self = user;
     for (size_t i = 0; i < self->options.name_count; i++) {
@@ -37,7 +21,7 @@ static rh_status check_run(void *user, rh_run *run, rh_error *error) {
         RHI_TRY(rh_run_result(run, name, &value, error));
         RHI_TRY(rhi_context(rhi_tensor_check_real(&value, error), error, "'%s'", name));
         double bad;
-        if (!find_bad_value(&value, &bad))
+        if (!rhi_tensor_find_non_finite(&value, &bad))
             continue;
         rh_status status =
             RHI_FAIL(error, RH_ABORTED, "'%s' has %s at step %" PRId64, name, rhi_real(bad, 1).text,

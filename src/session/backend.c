@@ -82,7 +82,9 @@ rh_status rhi_backend_run(rh_session *session, rhi_exchange *exchange, const rh_
     rh_reply reply = {.size = sizeof reply, .results = exchange->request.results.items};
     rh_error failure;
     rhi_phase phase = enter_backend(session);
+    session->in_hooked_run = exchange == &session->hooked;
     rh_status status = backend->run(backend->user, &args, &reply, rhi_callback_error(&failure));
+    session->in_hooked_run = false;
     session->phase = phase;
     session->step_is_stale = backend->global_step != NULL;
 
@@ -120,7 +122,7 @@ rh_status rhi_backend_read_step(rh_session *session, rh_error *error) {
 /* For calls that are fine from anywhere but the backend itself. */
 static rh_status expect_outside_backend(const rh_session *session, const char *call,
                                         rh_error *error) {
-    bool outside = session && session->phase != RHI_IN_BACKEND;
+    bool outside = session && session->phase < RHI_IN_BACKEND;
     return rhi_session_expect(session, outside ? session->phase : RHI_BETWEEN_STEPS, call, error);
 }
 

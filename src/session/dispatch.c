@@ -33,8 +33,7 @@ rh_status rh_add_hook(rh_session *session, const rh_hook *hook, rh_error *error)
 
 /* ---- Failures ---- */
 
-/* Puts the hook's name on what it reported in `failure`. Returns whether that fails the step. */
-static bool is_fatal(rh_run *slot, rh_status status, rh_error *failure) {
+bool rhi_is_fatal(rh_run *slot, rh_status status, rh_error *failure) {
     rh_session *session = slot->session;
     /* Only before a run can a hook mean the end of the input, which loops take for success. */
     if (status == RH_OUT_OF_RANGE && session->phase != RHI_IN_BEFORE_RUN)
@@ -56,7 +55,7 @@ static bool is_fatal(rh_run *slot, rh_status status, rh_error *failure) {
 
 /* For phases that go on after a failure: the first is returned, and later ones are logged. */
 static void note_result(rh_run *slot, rh_status status, rh_error *failure, rh_error *first) {
-    if (status == RH_OK || !is_fatal(slot, status, failure))
+    if (status == RH_OK || !rhi_is_fatal(slot, status, failure))
         return;
     if (first->code == RH_OK)
         *first = *failure;
@@ -82,7 +81,8 @@ static rh_status start_hook(rh_run *slot, session_callback *callback, rh_error *
     rh_error failure;
     rh_status status =
         callback ? callback(slot->hook.user, slot->session, rhi_callback_error(&failure)) : RH_OK;
-    return status != RH_OK && is_fatal(slot, status, &failure) ? pass_on(&failure, error) : RH_OK;
+    return status != RH_OK && rhi_is_fatal(slot, status, &failure) ? pass_on(&failure, error)
+                                                                   : RH_OK;
 }
 
 static rh_status start_hooks(rh_session *session, rh_error *error) {
@@ -133,7 +133,7 @@ rh_status rhi_dispatch_before_run(rh_session *session, rh_error *error) {
             status = pass_on(&session->refusal, &failure);
         if (status == RH_OK)
             continue;
-        if (is_fatal(slot, status, &failure))
+        if (rhi_is_fatal(slot, status, &failure))
             return pass_on(&failure, error);
         rhi_request_withdraw(&session->hooked.request, slot);
         tell_of_failure(slot, &failure);
@@ -242,6 +242,14 @@ rh_status rh_run_add_options(rh_run *run, const rh_run_options *options, rh_erro
     RHI_TRY(expect_phase(run, RHI_IN_BEFORE_RUN, __func__, error));
     rh_error refusal;
     rh_status status = rhi_request_options(request_of(run), options, &refusal);
+    return note_refusal(run, status, &refusal, error);
+}
+
+rh_status rh_run_watch(rh_run *run, const char *name_regex, const char *type_regex,
+                       rh_error *error) {
+    RHI_TRY(expect_phase(run, RHI_IN_BEFORE_RUN, __func__, error));
+    rh_error refusal;
+    rh_status status = rhi_start_watching(run, name_regex, type_regex, &refusal);
     return note_refusal(run, status, &refusal, error);
 }
 

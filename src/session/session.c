@@ -30,6 +30,7 @@ static void free_session(rh_session *session) {
     }
     rhi_backend_destroy(session);
     rhi_forget_trace(session);
+    rhi_free_watches(session);
     rhi_tracer_destroy(session->tracer);
     rhi_kept_free(&session->kept);
     rhi_arena_free(&session->names);
@@ -129,7 +130,7 @@ int64_t rh_session_global_step(rh_session *session) {
     if (!session)
         return 0;
     /* If the backend cannot say, the next run will report why. */
-    if (session->step_is_stale && session->phase != RHI_IN_BACKEND &&
+    if (session->step_is_stale && session->phase < RHI_IN_BACKEND &&
         !rhi_is_inherited(session->process))
         rhi_backend_read_step(session, NULL);
     return session->global_step;
@@ -146,7 +147,7 @@ rh_status rh_session_set_global_step(rh_session *session, int64_t step, rh_error
     if (session->backend.global_step)
         return RHI_FAIL(error, RH_FAILED_PRECONDITION, "%s: the backend keeps '%s'", __func__,
                         session->step_name);
-    bool in_step = session->phase == RHI_IN_STEP || session->phase == RHI_IN_BACKEND;
+    bool in_step = session->phase == RHI_IN_STEP || session->phase >= RHI_IN_BACKEND;
     *(in_step ? &session->next_step : &session->global_step) = step;
     return RH_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef RHI_SESSION_SESSION_H
 #define RHI_SESSION_SESSION_H
 
+#include "base/patterns.h"
 #include "profile/model.h"
 #include "session/kept.h"
 #include "session/request.h"
@@ -18,7 +19,8 @@ typedef enum rhi_phase {
     RHI_IN_BEFORE_RUN,
     RHI_IN_AFTER_RUN,
     RHI_IN_RUN_FAILED,
-    RHI_IN_BACKEND
+    RHI_IN_BACKEND,
+    RHI_IN_WATCH /* which may be inside the backend */
 } rhi_phase;
 
 /* A backend's run: what was asked, and what keeps the answer alive. */
@@ -29,6 +31,11 @@ typedef struct rhi_exchange {
     rh_bytes run_metadata;
 } rhi_exchange;
 
+typedef struct rhi_watched {
+    rhi_buffer text;
+    rhi_pattern pattern;
+} rhi_watched;
+
 /* A hook's place in its session, which doubles as its view of a run. */
 struct rh_run {
     rh_hook hook;
@@ -36,6 +43,8 @@ struct rh_run {
     bool in_run; /* it is owed an after_run or a run_failed */
     int64_t failures;
     rhi_exchange unhooked;
+    int64_t watched_run;    /* the id of the last that it watched */
+    rhi_watched watched[2]; /* names and types */
 };
 
 struct rh_session {
@@ -65,6 +74,9 @@ struct rh_session {
     rh_run_options args_options;
     rhi_exchange hooked, unhooked;
     bool backend_has_run;
+    bool in_hooked_run;  /* of the backend */
+    int64_t watched_run; /* the id of the last that any hook watched */
+    rhi_buffer offered_name;
     bool is_unsound;
     rh_error refusal; /* the current hook's first request that was refused */
 
@@ -96,6 +108,9 @@ static inline rh_status rhi_session_expect(const rh_session *session, rhi_phase 
 
 /* ---- dispatch.c: each phase over all hooks. `error` is never NULL. ---- */
 
+/* Puts the hook's name on what it reported in `failure`. Returns whether that fails the step. */
+bool rhi_is_fatal(rh_run *slot, rh_status status, rh_error *failure);
+
 rh_status rhi_dispatch_start(rh_session *session, rh_error *error);
 rh_status rhi_dispatch_before_run(rh_session *session, rh_error *error);
 rh_status rhi_dispatch_after_run(rh_session *session, rh_error *error);
@@ -118,6 +133,12 @@ void rhi_backend_release_outgoing(rh_session *session, rhi_exchange *exchange);
 
 /* Frees all exchanges too. */
 void rhi_backend_destroy(rh_session *session);
+
+/* ---- watch.c ---- */
+
+rh_status rhi_start_watching(rh_run *run, const char *name_regex, const char *type_regex,
+                             rh_error *error);
+void rhi_free_watches(rh_session *session);
 
 /* ---- recording.c ---- */
 

@@ -1,5 +1,6 @@
 #include "summary/describe.h"
 
+#include "base/proto.h"
 #include "base/tensor.h"
 #include "base/text.h"
 
@@ -111,4 +112,31 @@ bool rhi_repair_event(Runhook__Pb__Event *event, rhi_arena *arena) {
             return false;
     }
     return true;
+}
+
+rh_status rhi_describe_dumped_tensor(rh_bytes bytes, rhi_arena *arena, rh_tensor *tensor,
+                                     rh_record *record, rh_error *error) {
+    ProtobufCMessage *message;
+    rh_status status =
+        rhi_proto_unpack(&runhook__pb__event__descriptor, "Event", bytes, arena, &message, error);
+    if (status != RH_OK)
+        return status == RH_INVALID_ARGUMENT ? RH_DATA_LOSS : status;
+    const Runhook__Pb__Event *event = (const void *)message;
+    bool has_value =
+        event->what_case == RUNHOOK__PB__EVENT__WHAT_SUMMARY && event->summary->n_value > 0;
+    Runhook__Pb__Value *value = has_value ? event->summary->value[0] : NULL;
+    if (!value || value->kind_case != RUNHOOK__PB__VALUE__KIND_TENSOR)
+        return RHI_FAIL(error, RH_DATA_LOSS, "its event has no tensor");
+    char *debug_op = strrchr(value->node_name, ':');
+    if (debug_op)
+        *debug_op = '\0';
+    if (!repair(&value->node_name, arena) || !rhi_view_of_proto(value->tensor, arena, tensor))
+        return RHI_NO_MEMORY(error);
+    *record = (rh_record){.kind = RH_RECORD_DUMPED_TENSOR,
+                          .step = event->step,
+                          .wall_time = event->wall_time / 1e6,
+                          .tag = value->node_name,
+                          .event = bytes,
+                          .tensor = tensor->dtype ? tensor : NULL};
+    return RH_OK;
 }

@@ -20,4 +20,8 @@ rh_record rhi_describe_event(const Runhook__Pb__Event *event); /* one that is no
  * session log's texts, and is false if memory ran out. */
 bool rhi_repair_event(Runhook__Pb__Event *event, rhi_arena *arena);
 
+/* Unpacks the bare event of a dump's file. `tensor` is where the record's is kept. */
+rh_status rhi_describe_dumped_tensor(rh_bytes bytes, rhi_arena *arena, rh_tensor *tensor,
+                                     rh_record *record, rh_error *error);
+
 #endif

@@ -28,7 +28,8 @@ struct rh_reader {
     bool is_drained, is_over;
     rh_error last_word; /* why it is over, until that has been said */
 
-    bool holds_run_metadata;
+    enum { EVENTS, RUN_METADATA_FILE, DUMPED_TENSOR } contents;
+    rh_tensor tensor;
     rhi_arena arena;
     const Runhook__Pb__Event *event;
     rh_bytes event_bytes;
@@ -239,6 +240,19 @@ static rh_status next_of_run_metadata(rh_reader *reader, rh_error *error) {
     return RH_OK;
 }
 
+/* ---- A file of a debug dump ---- */
+
+static rh_status next_of_dump(rh_reader *reader, rh_error *error) {
+    reader->is_over = true;
+    if (rhi_input_stored_size(reader->file) > (int64_t)RHI_PROTO_MAX_SIZE ||
+        have(reader, RHI_PROTO_MAX_SIZE + 1))
+        return RHI_FAIL(error, RH_RESOURCE_EXHAUSTED, "a dumped tensor is limited to 2 GiB");
+    RHI_TRY(check_source(reader, error));
+    rhi_arena_reset(&reader->arena);
+    return rhi_describe_dumped_tensor(rhi_buffer_bytes(&reader->window), &reader->arena,
+                                      &reader->tensor, &reader->record, error);
+}
+
 /* ---- Readers ---- */
 
 rh_status rh_reader_next(rh_reader *reader, const rh_record **record, rh_error *error) {
@@ -248,8 +262,9 @@ rh_status rh_reader_next(rh_reader *reader, const rh_record **record, rh_error *
     rh_status status = RH_OK;
     reader->record.kind = 0;
     if (!reader->is_over)
-        status = reader->holds_run_metadata ? next_of_run_metadata(reader, error)
-                                            : next_of_events(reader, error);
+        status = reader->contents == EVENTS          ? next_of_events(reader, error)
+                 : reader->contents == DUMPED_TENSOR ? next_of_dump(reader, error)
+                                                     : next_of_run_metadata(reader, error);
     if (status == RH_OK && reader->record.kind) {
         reader->record.size = sizeof reader->record;
         reader->record.tag = reader->record.tag ? reader->record.tag : "";
@@ -268,14 +283,17 @@ static rh_status recognize(rh_reader *reader, rh_error *error) {
     if (available(reader) >= HEADER_SIZE && has_checksum(here(reader), sizeof(uint64_t)))
         return RH_OK;
     rh_bytes head = {here(reader), (size_t)rhi_min((int64_t)available(reader), HEAD_SIZE)};
-    reader->holds_run_metadata = rhi_looks_like_run_metadata(head);
+    reader->contents = rhi_looks_like_run_metadata(head) ? RUN_METADATA_FILE : EVENTS;
     /* An event file that is damaged from its first byte has only its name to go by. That is not
      * enough for a checksum beside it, which is text, or for the "._" files of macOS. */
     const char *slash = strrchr(reader->path, '/');
     const char *name = slash ? slash + 1 : reader->path;
+    /* A dump's event has no framing, and starts with its time. */
+    if (*here(reader) == '\x09' && strstr(name, "_Debug"))
+        reader->contents = DUMPED_TENSOR;
     bool may_be_binary =
         head.size < HEADER_SIZE || strlen(rhi_buffer_string(&reader->window)) < head.size;
-    if (reader->holds_run_metadata ||
+    if (reader->contents != EVENTS ||
         (may_be_binary && strstr(name, "tfevents") && strncmp(name, "._", 2) != 0))
         return RH_OK;
     return RHI_INVALID(error,

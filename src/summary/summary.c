@@ -41,35 +41,12 @@ rh_status rhi_put_value(rhi_target *target, Runhook__Pb__Event event, Runhook__P
 
 /* ---- Tensors ---- */
 
-/* Dense numbers are borrowed. TensorFlow stores them in the host's byte order too. */
-static bool fill_contents(const rh_tensor *tensor, rhi_arena *arena, Runhook__Pb__Tensor *out) {
-    size_t count = rhi_tensor_count(tensor);
-    if (tensor->dtype == RH_STRING) {
-        out->string_val = rhi_arena_alloc(arena, count * sizeof *out->string_val);
-        for (size_t i = 0; out->string_val && i < count; i++) {
-            const rh_bytes *string = rhi_tensor_at(tensor, i);
-            out->string_val[out->n_string_val++] =
-                rhi_proto_bytes(string->data ? *string : (rh_bytes){"", 0});
-        }
-        return out->string_val != NULL;
-    }
-    rh_tensor dense = *tensor;
-    if (!rhi_tensor_is_dense(tensor) && !rhi_tensor_copy(tensor, arena, &dense))
-        return false;
-    out->tensor_content =
-        rhi_proto_bytes((rh_bytes){dense.data, count * rhi_dtype(tensor->dtype)->size});
-    return true;
-}
-
 rh_status rhi_put_tensor(rhi_target *target, const rh_tensor *tensor,
                          const rh_summary_metadata *metadata, rh_error *error) {
     if (rhi_tensor_count(tensor) > RHI_PROTO_MAX_SIZE / rhi_dtype(tensor->dtype)->size)
         return RHI_INVALID(error, "%s is too large, as readers take less than 2 GiB",
                            rhi_tensor_describe(tensor).text);
-    Runhook__Pb__Shape shape;
-    Runhook__Pb__Tensor contents = RUNHOOK__PB__TENSOR__INIT;
-    contents.dtype = rhi_dtype(tensor->dtype)->tensorflow;
-    contents.tensor_shape = &shape;
+    Runhook__Pb__Tensor contents;
     Runhook__Pb__PluginData plugin = RUNHOOK__PB__PLUGIN_DATA__INIT;
     plugin.plugin_name = rhi_target_clean(target, metadata->plugin_name);
     plugin.content = rhi_proto_bytes(metadata->plugin_content);
@@ -79,8 +56,7 @@ rh_status rhi_put_tensor(rhi_target *target, const rh_tensor *tensor,
     about.summary_description = rhi_target_clean(target, metadata->description);
     about.data_class = (int32_t)metadata->data_class;
     if (!plugin.plugin_name || !about.display_name || !about.summary_description ||
-        !rhi_proto_shape(tensor->shape, (size_t)tensor->rank, &target->arena, &shape) ||
-        !fill_contents(tensor, &target->arena, &contents))
+        !rhi_proto_tensor(tensor, 0, rhi_tensor_count(tensor), &target->arena, &contents))
         return RHI_NO_MEMORY(error);
 
     Runhook__Pb__Value value = RUNHOOK__PB__VALUE__INIT;

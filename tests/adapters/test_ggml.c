@@ -32,6 +32,7 @@ static float compute(rh_ggml_eval_fn chained) {
     ggml_backend_sched_t scheduler = ggml_backend_sched_new(&cpu, NULL, 1, 2048, false, true);
     rh_ggml_observer *observer;
     OK(rh_ggml_observer_create(tracer, chained, &mine, &observer, &why));
+    rh_ggml_observer_offer_to(observer, session);
     ggml_backend_sched_set_eval_callback(scheduler, count_observed, observer);
 
     struct ggml_context *context = ggml_init((struct ggml_init_params){1 << 20, NULL, true});
@@ -92,6 +93,33 @@ static void test_a_chained_callback_sees_what_it_would_see_alone(void **state) {
     end_traced_step();
 }
 
+static rh_status watch_twins(void *user, rh_run *run, rh_error *error) {
+    return rh_run_watch(run, "twin", NULL, error);
+}
+
+static rh_status note_tensor(void *user, const rh_node *node, const rh_tensor *value,
+                             rh_error *error) {
+    double values[15];
+    const char **seen = user;
+    RHI_TRY(rh_tensor_to_doubles(value, values, 15, error));
+    *seen = format("%s%s[%d,%d]=%g ", *seen, node->type, (int)value->shape[0], (int)value->shape[1],
+                   values[14]);
+    return RH_OK;
+}
+
+static void test_watched_nodes_alone_are_observed_and_offered(void **state) {
+    const char *seen = "";
+    OK(rh_add_hook(
+        session,
+        &(rh_hook){sizeof(rh_hook), &seen, .before_run = watch_twins, .see_tensor = note_tensor},
+        &why));
+    OK(rh_step_begin(session, &why));
+    assert_true(compute(NULL) == 300);
+    OK(rh_step_end(session, &why));
+    assert_string_equal(seen, "RELU[5,3]=4 SQR[5,3]=16 ");
+    assert_int_equal(observed, 2);
+}
+
 static void test_quantized_types_and_odd_names(void **state) {
     rh_ggml_observer *observer;
     OK(rh_ggml_observer_create(tracer, NULL, NULL, &observer, &why));
@@ -111,6 +139,7 @@ int main(void) {
         TEST(test_each_node_is_an_op_with_its_details),
         TEST(test_nothing_is_observed_outside_a_capture),
         TEST(test_a_chained_callback_sees_what_it_would_see_alone),
+        TEST(test_watched_nodes_alone_are_observed_and_offered),
         TEST(test_quantized_types_and_odd_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,8 @@
-if(RUNHOOK_TENSORFLOW)
-  add_executable(hooked_run hooked_run.c)
-  runhook_set_warnings(hooked_run)
-  target_link_libraries(hooked_run PRIVATE example_common example_tensorflow runhook::tensorflow)
+if(RUNHOOK_TENSORFLOW AND RUNHOOK_GRPC)
+  foreach(name hooked_run debugged_run)
+    add_executable(${name} ${name}.c)
+    runhook_set_warnings(${name})
+    target_link_libraries(${name} PRIVATE example_common example_tensorflow runhook::tensorflow
+                                          runhook::grpc)
+  endforeach()
 endif()

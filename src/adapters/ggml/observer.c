@@ -1,3 +1,4 @@
+#include <runhook/debug.h>
 #include <runhook/ggml.h>
 
 #include "base/interner.h"
@@ -17,7 +18,9 @@ struct rh_ggml_observer {
     rh_ggml_eval_fn chained;
     void *user;
     bool chained_wants; /* the node that was last asked about */
+    bool is_watched;
     rh_span span;
+    rh_session *session;
 
     /* ggml's names repeat, so within a capture each tensor gets one of its own. */
     uint32_t capture;
@@ -170,6 +173,31 @@ static const char *span_name_of(rh_ggml_observer *self, const struct ggml_tensor
     return self->scratch.failed ? name : rhi_buffer_string(&self->scratch);
 }
 
+/* ggml's callback can only stop a graph, so a failure is logged. */
+static void offer(rh_ggml_observer *self, const struct ggml_tensor *node) {
+    int64_t shape[GGML_MAX_DIMS];
+    int64_t strides[GGML_MAX_DIMS];
+    rh_tensor value = {node->data, dtype_of(node->type), ggml_n_dims(node), shape, strides};
+    for (int axis = 0; axis < value.rank; axis++) {
+        shape[axis] = node->ne[value.rank - 1 - axis];
+        strides[axis] = (int64_t)(node->nb[value.rank - 1 - axis] / ggml_type_size(node->type));
+    }
+    rh_error error;
+    rh_status status = RH_OK;
+    void *copy = NULL;
+    if (node->buffer && !ggml_backend_buffer_is_host(node->buffer) && ggml_nbytes(node) > 0) {
+        value.data = copy = malloc(ggml_nbytes(node));
+        if (copy)
+            ggml_backend_tensor_get(node, copy, 0, ggml_nbytes(node));
+        else
+            status = RHI_NO_MEMORY(&error);
+    }
+    if (status != RH_OK ||
+        rh_step_offer(self->session, node->name, ggml_op_desc(node), &value, &error) != RH_OK)
+        rh_log(RH_LOG_ERROR, error.message);
+    free(copy);
+}
+
 /* ---- The callback. ggml asks just before it computes a node, and calls again just after. ---- */
 
 bool rh_ggml_eval_callback(struct ggml_tensor *node, bool ask, void *observer) {
@@ -179,16 +207,20 @@ bool rh_ggml_eval_callback(struct ggml_tensor *node, bool ask, void *observer) {
     if (ask) {
         self->chained_wants = self->chained && self->chained(node, true, self->user);
         self->span = 0;
+        self->is_watched = rh_step_is_watched(self->session, NULL, NULL) && dtype_of(node->type) &&
+                           rh_step_is_watched(self->session, node->name, ggml_op_desc(node));
         if (!rh_tracer_is_capturing(self->tracer))
-            return self->chained_wants;
+            return self->is_watched || self->chained_wants;
         forget_earlier_captures(self);
         self->span = rh_span_begin(self->tracer, span_name_of(self, node), ggml_op_desc(node));
-        return self->span || self->chained_wants;
+        return self->span || self->is_watched || self->chained_wants;
     }
     if (self->span) {
         rh_span_end(self->tracer, self->span);
         describe(self, node);
     }
+    if (self->is_watched)
+        offer(self, node);
     return !self->chained_wants || self->chained(node, false, self->user);
 }
 
@@ -200,6 +232,11 @@ rh_status rh_ggml_observer_create(rh_tracer *tracer, rh_ggml_eval_fn chained, vo
         return RHI_NO_MEMORY(error);
     **observer = (rh_ggml_observer){.tracer = tracer, .chained = chained, .user = user};
     return RH_OK;
+}
+
+void rh_ggml_observer_offer_to(rh_ggml_observer *observer, rh_session *session) {
+    if (observer)
+        observer->session = session;
 }
 
 void rh_ggml_observer_destroy(rh_ggml_observer *observer) {

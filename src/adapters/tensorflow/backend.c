@@ -1,8 +1,10 @@
 #include <runhook/backend.h>
+#include <runhook/debug.h>
 #include <runhook/tensorflow.h>
 
 #include "adapters/tensorflow/saver.h"
 #include "adapters/tensorflow/tensors.h"
+#include "adapters/tensorflow/watch.h"
 #include "base/proto.h"
 #include "base/tensor.h"
 #include "base/text.h"
@@ -25,6 +27,7 @@ typedef struct run_storage {
 typedef struct backend {
     rhi_tf_graph tf;
     TF_Session *session;
+    rh_session *owner;
     rhi_tf_plans plans;
     rhi_tf_inputs inputs;
     run_storage *spare;
@@ -127,22 +130,49 @@ static rh_status take_results(backend *self, const rhi_tf_plan *plan, const rh_r
     return RH_OK;
 }
 
-static rh_status run_plan(backend *self, const rhi_tf_plan *plan, const rh_run_args *args,
-                          run_storage *storage, rh_tensor *results, rh_error *error) {
-    size_t output_count = args->fetch_count + plan->reads_step;
-    storage->outputs = rhi_arena_alloc(&storage->arena, output_count * sizeof(void *));
+static rh_status fetch(backend *self, const rhi_tf_plan *plan, const rh_run_args *args,
+                       const TF_Output *fetches, size_t count, run_storage *storage,
+                       rh_error *error) {
+    storage->outputs = rhi_arena_alloc(&storage->arena, count * sizeof(void *));
     if (!storage->outputs)
         return RHI_NO_MEMORY(error);
     /* TensorFlow leaves them alone if it fails early. */
-    memset(storage->outputs, 0, output_count * sizeof(void *));
+    memset(storage->outputs, 0, count * sizeof(void *));
     TF_Buffer options = {self->options.data, self->options.size, NULL};
     storage->run_metadata = options.length ? TF_NewBuffer() : NULL;
-    storage->output_count = output_count;
+    storage->output_count = count;
     TF_SessionRun(self->session, options.length ? &options : NULL, plan->feeds,
-                  self->inputs.tensors.items, (int)args->feed_count, plan->fetches,
-                  storage->outputs, (int)output_count, plan->targets, (int)args->target_count,
-                  storage->run_metadata, self->tf.status);
-    RHI_TRY(rhi_tf_result(&self->tf, error));
+                  self->inputs.tensors.items, (int)args->feed_count, fetches, storage->outputs,
+                  (int)count, plan->targets, (int)args->target_count, storage->run_metadata,
+                  self->tf.status);
+    return rhi_tf_result(&self->tf, error);
+}
+
+/* Also a failed run offers what there is: its feeds, and the variables that it started from. */
+static rh_status fetch_and_offer(backend *self, const rhi_tf_plan *plan, const rh_run_args *args,
+                                 size_t count, run_storage *storage, rh_error *error) {
+    rhi_tf_watch watch = {0};
+    rh_status status = rhi_tf_watch_prepare(&watch, self->owner, self->session, &self->tf, args,
+                                            plan, count, error);
+    if (status == RH_OK)
+        status = fetch(self, plan, args, watch.fetches.items, watch.fetches.count, storage, error);
+    if (storage->outputs) {
+        rh_status offered = rhi_tf_watch_offer(&watch, self->owner, storage->outputs + count,
+                                               status ? NULL : error);
+        status = status ? status : offered;
+        while (storage->output_count > count)
+            TF_DeleteTensor(storage->outputs[--storage->output_count]);
+    }
+    rhi_tf_watch_free(&watch);
+    return status;
+}
+
+static rh_status run_plan(backend *self, const rhi_tf_plan *plan, const rh_run_args *args,
+                          run_storage *storage, rh_tensor *results, rh_error *error) {
+    size_t count = args->fetch_count + plan->reads_step;
+    RHI_TRY(rh_step_is_watched(self->owner, NULL, NULL)
+                ? fetch_and_offer(self, plan, args, count, storage, error)
+                : fetch(self, plan, args, plan->fetches, count, storage, error));
     return take_results(self, plan, args, storage, results, error);
 }
 
@@ -295,6 +325,7 @@ rh_status rh_tensorflow_attach(rh_session *session, TF_Session *tf_session, TF_G
         return RHI_NO_MEMORY(error);
     self->tf = (rhi_tf_graph){graph, TF_NewStatus()};
     self->session = tf_session;
+    self->owner = session;
     rh_backend vtable = {.size = sizeof vtable,
                          .user = self,
                          .destroy = destroy,

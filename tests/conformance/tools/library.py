@@ -16,6 +16,7 @@ EPOCH_NS = 1_700_000_000_000_000_000
 SESSION_START = 1
 Clock = c.CFUNCTYPE(c.c_int64, c.c_void_p)
 BackendRun = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.c_void_p, c.POINTER(c.c_size_t * 5), c.c_void_p)
+WatchFn = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.c_void_p, c.c_void_p)
 Text = str | bytes
 _ignore_message = c.CFUNCTYPE(None)(lambda: None)
 
@@ -28,6 +29,7 @@ TYPES: dict[str, Any] = {
     "ptr": c.c_void_p,
     "clock": Clock,
     "run": BackendRun,
+    "watch": WatchFn,
 }
 
 
