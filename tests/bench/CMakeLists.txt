@@ -8,6 +8,7 @@ add_library(bench_support STATIC measure.c)
 runhook_set_warnings(bench_support)
 target_link_libraries(bench_support PUBLIC example_common)
 
+add_benchmark(bench_capture)
 add_benchmark(bench_core)
 target_include_directories(bench_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 

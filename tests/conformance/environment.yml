@@ -13,6 +13,9 @@ dependencies:
   - go-nocgo=1.23 # ships pprof, already built
   - selenium=4
   - tensorboardx
+  - tracy-profiler-client=0.13
+  - scikit-build-core
+  - pip
   - pillow
   - pytest
   - ruff=0.16
