@@ -28,7 +28,7 @@ typedef struct rh_profile_info {
 RH_API const rh_profile_info *rh_profile_describe(const rh_profile *profile);
 
 /* A serialized RunMetadata: the backend's, byte for byte, and then the ops recorded as spans. The
- * bytes live as long as the profile. */
+ * bytes live as long as the profile. It is an error for one from rh_profile_parse. */
 RH_API rh_status rh_profile_run_metadata(rh_profile *profile, rh_bytes *bytes, rh_error *error);
 
 /* A serialized GraphDef of the ops recorded as spans, named as in rh_profile_run_metadata. The

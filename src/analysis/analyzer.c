@@ -3,7 +3,6 @@
 #include "base/number.h"
 #include "base/tensor.h"
 #include "base/text.h"
-#include "profile/run_metadata.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -94,7 +93,7 @@ rh_status rh_analyzer_add_run_metadata(rh_analyzer *analyzer, int64_t step,
                                        const void *run_metadata, size_t size, rh_error *error) {
     RHI_TRY(rhi_analyzer_check(analyzer, error));
     rh_profile *profile;
-    RHI_TRY(rhi_profile_parse((rh_bytes){run_metadata, size}, false, &profile, error));
+    RHI_TRY(rh_profile_parse(run_metadata, size, &profile, error));
     rh_status status = rh_analyzer_add_profile(analyzer, step, profile, error);
     rh_profile_destroy(profile);
     return status;

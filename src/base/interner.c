@@ -7,15 +7,20 @@ static uint64_t mix(uint64_t state, uint64_t word) {
     return state ^ (state >> 32);
 }
 
+/* The last bytes are read as a word that overlaps those before it. */
 static uint32_t hash_bytes(const unsigned char *bytes, size_t size) {
     uint64_t state = size;
-    uint64_t word;
-    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
-        memcpy(&word, bytes, sizeof word);
+    uint64_t word = 0;
+    for (size_t at = 0; at + sizeof word < size; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
         state = mix(state, word);
     }
-    for (word = 0; size > 0; size--)
-        word = word << 8 | bytes[size - 1];
+    if (size >= sizeof word) {
+        memcpy(&word, bytes + size - sizeof word, sizeof word);
+    } else {
+        for (size_t at = 0; at < size; at++)
+            word = word << 8 | bytes[at];
+    }
     return (uint32_t)mix(mix(state, word), 0);
 }
 
@@ -33,11 +38,18 @@ static rhi_slot *probe(const rhi_interner *interner, const void *data, size_t si
     }
 }
 
-static bool grow_slots(rhi_interner *interner) {
-    size_t count = interner->slot_count ? interner->slot_count * 2 : 16;
+bool rhi_interner_reserve(rhi_interner *interner, size_t entries) {
+    size_t count = interner->slot_count ? interner->slot_count : 16;
+    while (entries * 4 >= count * 3)
+        count *= 2;
+    if (count == interner->slot_count)
+        return true;
     rhi_slot *slots = rhi_new_array(count, sizeof *slots);
     if (!slots)
         return false;
+    /* A fresh page that is first read and then written costs two faults. */
+    for (size_t i = 0; i < count; i += 4096 / sizeof *slots)
+        ((volatile rhi_slot *)slots)[i].entry = 0;
     for (size_t old = 0; old < interner->slot_count; old++) {
         rhi_slot slot = interner->slots[old];
         size_t i = slot.hash & (count - 1);
@@ -55,17 +67,23 @@ static bool grow_slots(rhi_interner *interner) {
 uint32_t rhi_intern(rhi_interner *interner, const void *data, size_t size) {
     if (size >= UINT32_MAX || interner->entries.count >= INT32_MAX)
         return RHI_NONE;
-    if (interner->entries.count * 3 >= interner->slot_count * 2 && !grow_slots(interner))
+    if (interner->entries.count * 4 >= interner->slot_count * 3 &&
+        !rhi_interner_reserve(interner, interner->entries.count))
         return RHI_NONE;
     uint32_t hash = hash_bytes(data, size);
     rhi_slot *slot = probe(interner, data, size, hash);
     if (slot->entry == 0) {
         const char *text = rhi_arena_copy(&interner->arena, data, size);
-        if (!text || !RHI_PUSH(&interner->entries, (rhi_interned){text, (uint32_t)size}))
+        if (!text || !RHI_PUSH(&interner->entries, (rhi_interned){text, .size = (uint32_t)size}))
             return RHI_NONE;
         *slot = (rhi_slot){hash, (uint32_t)interner->entries.count};
     }
     return slot->entry - 1;
+}
+
+void rhi_interner_prefetch(const rhi_interner *interner, const void *data, size_t size) {
+    if (interner->slots)
+        __builtin_prefetch(&interner->slots[hash_bytes(data, size) & (interner->slot_count - 1)]);
 }
 
 uint32_t rhi_interner_find(const rhi_interner *interner, const void *data, size_t size) {

@@ -60,6 +60,16 @@ static inline char *rhi_buffer_extend(rhi_buffer *buffer, size_t size) {
     return buffer->data + buffer->size - size;
 }
 
+/* Makes room for up to `size` bytes, or returns NULL. Then commit where they really end. */
+static inline char *rhi_buffer_reserve(rhi_buffer *buffer, size_t size) {
+    bool has_room = size < buffer->capacity - buffer->size || rhi_buffer_grow(buffer, size);
+    return has_room ? buffer->data + buffer->size : NULL;
+}
+
+static inline void rhi_buffer_commit(rhi_buffer *buffer, const char *end) {
+    buffer->size = (size_t)(end - buffer->data);
+}
+
 static inline void rhi_buffer_append(rhi_buffer *buffer, const void *data, size_t size) {
     char *room = rhi_buffer_extend(buffer, size);
     if (room && size)

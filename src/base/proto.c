@@ -1,27 +1,23 @@
 #include "base/proto.h"
 
-enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
-
 void rhi_proto_pack(rhi_buffer *out, const ProtobufCMessage *message) {
     char *room = rhi_buffer_extend(out, protobuf_c_message_get_packed_size(message));
     if (room)
         protobuf_c_message_pack(message, (uint8_t *)room);
 }
 
-static void append_varint(rhi_buffer *out, uint64_t value) {
-    for (; value >= 0x80; value >>= 7)
-        rhi_buffer_putc(out, (char)(value | 0x80));
-    rhi_buffer_putc(out, (char)value);
+static void append_key_and_number(rhi_buffer *out, uint32_t number, uint32_t type, uint64_t value) {
+    char *at = rhi_buffer_reserve(out, RHI_WIRE_FIELD_ROOM);
+    if (at)
+        rhi_buffer_commit(out, rhi_wire_varint(rhi_wire_key(at, number, type), value));
 }
 
 void rhi_proto_open_field(rhi_buffer *out, uint32_t number, size_t size) {
-    append_varint(out, number << 3 | WIRE_BYTES);
-    append_varint(out, size);
+    append_key_and_number(out, number, RHI_WIRE_BYTES, size);
 }
 
 void rhi_proto_append_integer(rhi_buffer *out, uint32_t number, int64_t value) {
-    append_varint(out, number << 3 | WIRE_VARINT);
-    append_varint(out, (uint64_t)value);
+    append_key_and_number(out, number, RHI_WIRE_VARINT, (uint64_t)value);
 }
 
 void rhi_proto_append_field(rhi_buffer *out, uint32_t number, rh_bytes message) {
@@ -42,50 +38,6 @@ bool rhi_proto_shape(const int64_t *lengths, size_t rank, rhi_arena *arena,
         shape->dim[shape->n_dim++] = &dimensions[i];
     }
     return true;
-}
-
-/* Both of these consume from the front of `rest`. */
-static bool skip(rh_bytes *rest, uint64_t size) {
-    if (size > rest->size)
-        return false;
-    rest->data = (const char *)rest->data + size;
-    rest->size -= (size_t)size;
-    return true;
-}
-
-static bool read_varint(rh_bytes *rest, uint64_t *value) {
-    *value = 0;
-    for (unsigned shift = 0; shift < 64 && rest->size > 0; shift += 7) {
-        uint8_t byte = *(const uint8_t *)rest->data;
-        skip(rest, 1);
-        *value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
-}
-
-bool rhi_proto_next_field(rh_bytes *rest, rhi_proto_field *field) {
-    uint64_t key;
-    uint64_t value;
-    if (!read_varint(rest, &key) || key >> 3 == 0 || key > UINT32_MAX)
-        return false;
-    *field = (rhi_proto_field){.number = (uint32_t)(key >> 3)};
-    switch (key & 7) {
-    case WIRE_VARINT:
-        return read_varint(rest, &value);
-    case WIRE_FIXED64:
-        return skip(rest, 8);
-    case WIRE_BYTES:
-        if (!read_varint(rest, &value))
-            return false;
-        field->bytes = (rh_bytes){rest->data, (size_t)value};
-        return skip(rest, value);
-    case WIRE_FIXED32:
-        return skip(rest, 4);
-    default:
-        return false;
-    }
 }
 
 rh_status rhi_proto_check(const char *type, rh_bytes bytes, rh_error *error) {

@@ -2,7 +2,7 @@
 #ifndef RHI_BASE_PROTO_H
 #define RHI_BASE_PROTO_H
 
-#include "base/memory.h"
+#include "base/wire.h"
 #include "tensor.pb-c.h"
 
 #include <runhook/tensor.h>
@@ -42,14 +42,6 @@ bool rhi_view_of_proto(const Runhook__Pb__Tensor *tensor, rhi_arena *arena, rh_t
 rh_status rhi_proto_unpack(const ProtobufCMessageDescriptor *descriptor, const char *type,
                            rh_bytes bytes, rhi_arena *arena, ProtobufCMessage **message,
                            rh_error *error);
-
-typedef struct rhi_proto_field {
-    uint32_t number;
-    rh_bytes bytes; /* of a string or a message; `data` is NULL for a number */
-} rhi_proto_field;
-
-/* Takes the first field off `rest`. False if there is no whole one. */
-bool rhi_proto_next_field(rh_bytes *rest, rhi_proto_field *field);
 
 /* Checks the outermost framing only. That is cheap, and catches text, cut files and wrong sizes. */
 rh_status rhi_proto_check(const char *type, rh_bytes bytes, rh_error *error);

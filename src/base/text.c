@@ -30,7 +30,7 @@ static size_t character_length(const char *text, size_t size) {
 }
 
 static size_t clean_prefix(const char *text, size_t size) {
-    size_t at = 0;
+    size_t at = rhi_is_plain_text(text, size) ? size : 0;
     for (size_t length; at < size && (length = character_length(text + at, size - at)) != 0;)
         at += length;
     return at;
@@ -114,17 +114,20 @@ void rhi_append_json_string(rhi_buffer *out, const char *text, size_t size) {
     rhi_buffer_putc(out, '"');
 }
 
-void rhi_append_int(rhi_buffer *out, int64_t value) {
-    char digits[20];
-    size_t at = sizeof digits;
-    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-    do {
-        digits[--at] = (char)('0' + rest % 10);
-        rest /= 10;
-    } while (rest);
-    if (value < 0)
-        digits[--at] = '-';
-    rhi_buffer_append(out, digits + at, sizeof digits - at);
+char *rhi_write_digits(char *at, uint64_t value) {
+    static const char pairs[] =
+        "00010203040506070809101112131415161718192021222324252627282930313233"
+        "34353637383940414243444546474849505152535455565758596061626364656667"
+        "6869707172737475767778798081828384858687888990919293949596979899";
+    char *end = at + 1;
+    for (uint64_t limit = 10; value >= limit && end < at + RHI_INT_ROOM - 1; limit *= 10)
+        end++;
+    char *place = end;
+    for (; value >= 100; value /= 100)
+        memcpy(place -= 2, pairs + 2 * (value % 100), 2);
+    at[0] = pairs[2 * value + (value < 10)];
+    place[-1] = pairs[2 * value + 1];
+    return end;
 }
 
 rhi_real_text rhi_real(double value, int digits) {

@@ -4,6 +4,22 @@
 
 #include "base/memory.h"
 
+/* Whether this is all printable ASCII, with nothing that JSON escapes. Most names are. */
+static inline bool rhi_is_plain_text(const char *text, size_t size) {
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t odd = 0; /* the top bit of a byte is set if it, or one before it, is not plain */
+    for (size_t at = 0; at < size; at += sizeof odd) {
+        uint64_t word = ones * 'a';
+        if (size >= sizeof word)
+            memcpy(&word, text + (at + sizeof word <= size ? at : size - sizeof word), sizeof word);
+        for (size_t i = 0; size < sizeof word && i < size; i++)
+            word = word << 8 | (unsigned char)text[i];
+        odd |= word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+               ((word ^ ones * '\\') - ones);
+    }
+    return (odd & ones * 0x80) == 0;
+}
+
 /* Whether this is UTF-8 with no NUL, and so fit for a protobuf string. */
 bool rhi_is_clean_utf8(const char *text, size_t size);
 
@@ -22,7 +38,22 @@ void rhi_escape(char *out, size_t capacity, const char *text);
 /* Appends a quoted JSON string, which is also safe on a terminal. */
 void rhi_append_json_string(rhi_buffer *out, const char *text, size_t size);
 
-void rhi_append_int(rhi_buffer *out, int64_t value);
+/* These write up to this many bytes, and return their end. */
+enum { RHI_INT_ROOM = 21 };
+char *rhi_write_digits(char *at, uint64_t value);
+
+static inline char *rhi_write_int(char *at, int64_t value) {
+    *at = (char)((uint64_t)value < 10 ? '0' + value : '-');
+    return (uint64_t)value < 10 ? at + 1
+                                : rhi_write_digits(at + (value < 0), value < 0 ? 0 - (uint64_t)value
+                                                                               : (uint64_t)value);
+}
+
+static inline void rhi_append_int(rhi_buffer *out, int64_t value) {
+    char *at = rhi_buffer_reserve(out, RHI_INT_ROOM);
+    if (at)
+        rhi_buffer_commit(out, rhi_write_int(at, value));
+}
 
 /* Like %g, with "." as the point and "nan", "inf" and "-inf". With 0 `digits`, as many as it takes
  * to read back the same value. The result can be passed straight to printf: rhi_real(x, 6).text */

@@ -41,6 +41,7 @@ static const char HELP[] =
     "  --graph FILE              a GraphDef, for top and advise\n"
     "  --op-log FILE             tfprof's op log, for the same\n"
     "  --run NAME                only this folder of INPUT\n"
+    "  --hide-memory             leave the allocators out of timeline and merge\n"
     "  --force                   replace the FILE of -o\n"
     "  --help, --version\n"
     "\n"
@@ -67,8 +68,8 @@ static const struct command {
      top_command},
     {"advise", 1, " run step from-step graph op-log format input exchange ", advise_command},
     {"diff", 2, " run step from-step view type under name threshold format ", diff_command},
-    {"timeline", 1, " run output force step tag ", timeline_command},
-    {"merge", 1, " output force step from-step ", merge_command},
+    {"timeline", 1, " run output force step tag hide-memory ", timeline_command},
+    {"merge", 1, " output force step from-step hide-memory ", merge_command},
     {"export", 1, " run format tag ", export_command},
     {0}};
 
@@ -96,6 +97,7 @@ static const struct known_option {
                {"threshold", TEXT, FIELD(threshold)},
                {"input", TEXT, FIELD(input_names)},
                {"exchange", TEXT, FIELD(exchange_names)},
+               {"hide-memory", FLAG, FIELD(hide_memory)},
                {"force", FLAG, FIELD(force)},
                {"by-shape", FLAG, FIELD(by_shape)},
                {"critical-path", FLAG, FIELD(critical_path)}};

@@ -2,7 +2,6 @@
 #include "base/proto.h"
 #include "hooks/builtin.h"
 #include "op_log.pb-c.h"
-#include "profile/node_names.h"
 #include "timeline/timeline.h"
 
 static const char *const FILES[] = {"run_meta", "tfprof_log", "timeline.json"};
@@ -37,7 +36,7 @@ static void pack_op_log(const rh_profile *profile, rhi_buffer *out) {
         if (event->kind != RHI_OP || event->flops == 0)
             continue;
         Runhook__Pb__OpLogEntry entry = RUNHOOK__PB__OP_LOG_ENTRY__INIT;
-        entry.name = rhi_unconst(rhi_node_name(profile, i));
+        entry.name = rhi_unconst(rhi_text(profile, profile->node_names[i]));
         entry.float_ops = event->flops;
         Runhook__Pb__OpLog piece = RUNHOOK__PB__OP_LOG__INIT;
         piece.n_log_entries = 1;

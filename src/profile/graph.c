@@ -1,80 +1,115 @@
 #include "profile/graph.h"
 
 #include "base/proto.h"
-#include "graph.pb-c.h"
 #include "profile/node_names.h"
 
 #include <stdlib.h>
 
-/* Moves the text out of `scratch`. NULL if memory ran out. */
-static char *take_text(rhi_buffer *scratch, rhi_arena *arena) {
-    char *text = scratch->failed ? NULL : rhi_arena_copy(arena, scratch->data, scratch->size);
-    scratch->size = 0;
-    return text;
-}
+typedef struct builder {
+    rhi_graph *graph;
+    const rh_profile *profile;
+    rhi_buffer text, device;
+    rhi_string device_of; /* whose node form `device` is */
+    bool has_replaced;
+} builder;
 
-static bool pack_node(rhi_buffer *out, const rh_profile *profile, size_t index, rhi_buffer *scratch,
-                      rhi_arena *arena) {
+/* Encoded by hand, with the numbers of proto/graph.proto. */
+static void pack_node(builder *state, size_t index) {
+    const rh_profile *profile = state->profile;
     const rhi_event *event = &profile->events.items[index];
-    Runhook__Pb__Node node = RUNHOOK__PB__NODE__INIT;
-    node.name = rhi_unconst(rhi_node_name(profile, index));
-    node.op = rhi_unconst(rhi_text(profile, event->type));
-    node.from_span = true;
-
-    rhi_arena_reset(arena);
-    rhi_append_node_device(scratch, rhi_text(profile, profile->tracks.items[event->track].device));
-    node.device = take_text(scratch, arena);
-    node.input = rhi_arena_alloc(arena, event->inputs.count * sizeof *node.input);
-    if (!node.device || !node.input)
-        return false;
-    for (uint32_t i = 0; i < event->inputs.count; i++) {
-        rhi_append_node_input(scratch, profile, &profile->inputs.items[event->inputs.first + i]);
-        node.input[node.n_input] = take_text(scratch, arena);
-        if (!node.input[node.n_input++])
-            return false;
+    rhi_string device = profile->tracks.items[event->track].device;
+    if (device != state->device_of || state->device.size == 0) {
+        state->device.size = 0;
+        rhi_append_node_device(&state->device, rhi_text(profile, state->device_of = device));
     }
-
-    Runhook__Pb__Graph piece = RUNHOOK__PB__GRAPH__INIT;
-    piece.n_node = 1;
-    piece.node = (Runhook__Pb__Node *[]){&node};
-    rhi_proto_pack(out, &piece.base);
-    return !out->failed;
+    rhi_buffer *inputs = &state->text;
+    inputs->size = 0;
+    for (uint32_t i = 0; i < event->inputs.count; i++) {
+        size_t start = inputs->size + 2;
+        rhi_buffer_extend(inputs, 2);
+        rhi_append_node_input(inputs, profile, &profile->inputs.items[event->inputs.first + i]);
+        char *end = rhi_buffer_reserve(inputs, RHI_WIRE_FIELD_ROOM);
+        if (inputs->failed)
+            return;
+        rhi_buffer_commit(inputs, rhi_wire_close(rhi_wire_open(inputs->data + start - 2, 3), end));
+    }
+    rh_bytes name = rhi_text_bytes(profile, profile->node_names[index]);
+    rh_bytes type = rhi_text_bytes(profile, event->type);
+    char *at =
+        rhi_buffer_reserve(&state->graph->def, name.size + type.size + inputs->size +
+                                                   state->device.size + 5 * RHI_WIRE_FIELD_ROOM);
+    if (!at)
+        return;
+    char *node = rhi_wire_open(at, 1);
+    at = rhi_wire_text(rhi_wire_text(node, 1, name), 2, type);
+    if (inputs->size > 0)
+        at = (char *)memcpy(at, inputs->data, inputs->size) + inputs->size;
+    at = rhi_wire_integer(rhi_wire_text(at, 4, rhi_buffer_bytes(&state->device)), 2040, true);
+    rhi_buffer_commit(&state->graph->def, rhi_wire_close(node, at));
 }
 
-static bool define(rhi_graph *graph, const char *name, const rhi_buffer *packed, bool *changed) {
-    uint32_t id = rhi_intern(&graph->names, name, strlen(name));
-    uint32_t definition = rhi_intern(&graph->definitions, packed->data, packed->size);
-    if (id == RHI_NONE || definition == RHI_NONE ||
-        (id == graph->current.count && !RHI_PUSH(&graph->current, RHI_NONE)))
+/* The node is packed at the end, and taken off again if the graph has it just so. */
+static bool add_node(builder *state, size_t index) {
+    rhi_graph *graph = state->graph;
+    size_t start = graph->def.size;
+    size_t known = graph->names.entries.count;
+    rh_bytes name = rhi_text_bytes(state->profile, state->profile->node_names[index]);
+    uint32_t id = rhi_intern(&graph->names, name.data, name.size);
+    pack_node(state, index);
+    if (id == RHI_NONE || state->text.failed || state->device.failed || graph->def.failed ||
+        graph->def.size > RHI_PROTO_MAX_SIZE)
         return false;
-    *changed |= graph->current.items[id] != definition;
-    graph->current.items[id] = definition;
+    uint32_t *place = &graph->names.entries.items[id].mark;
+    if (id < known &&
+        memcmp(graph->def.data + *place, graph->def.data + start, graph->def.size - start) == 0) {
+        graph->def.size = start;
+    } else {
+        state->has_replaced |= id < known;
+        *place = (uint32_t)start;
+    }
     return true;
 }
 
-static bool add_nodes(rhi_graph *graph, const rh_profile *profile, bool *changed) {
-    rhi_buffer packed = {0};
-    rhi_buffer scratch = {0};
-    rhi_arena arena = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < profile->events.count; i++) {
-        packed.size = 0;
-        if (rhi_is_span_op(&profile->events.items[i]))
-            ok = pack_node(&packed, profile, i, &scratch, &arena) &&
-                 define(graph, rhi_node_name(profile, i), &packed, changed);
+static bool drop_replaced_nodes(rhi_graph *graph) {
+    rhi_buffer kept = {0};
+    for (size_t i = 0; i < graph->names.entries.count; i++) {
+        uint32_t *place = &graph->names.entries.items[i].mark;
+        rh_bytes rest = {graph->def.data + *place, graph->def.size - *place};
+        rhi_proto_field node = {0};
+        rhi_proto_next_field(&rest, &node);
+        *place = (uint32_t)kept.size;
+        rhi_proto_append_field(&kept, 1, node.bytes);
     }
-    rhi_buffer_free(&packed);
-    rhi_buffer_free(&scratch);
-    rhi_arena_free(&arena);
-    return ok;
+    rhi_buffer_free(&graph->def);
+    graph->def = kept;
+    return !kept.failed;
+}
+
+static bool add_nodes(rhi_graph *graph, const rh_profile *profile, bool *changed) {
+    builder state = {graph, .profile = profile};
+    size_t size = graph->def.size;
+    size_t count = 0;
+    for (size_t i = 0; i < profile->events.count; i++)
+        count += rhi_is_span_op(&profile->events.items[i]);
+    bool ok = rhi_interner_reserve(&graph->names, count);
+    for (size_t i = 0; ok && count > 0 && i < profile->events.count; i++) {
+        rh_bytes soon =
+            rhi_text_bytes(profile, profile->node_names[(i + 8) % profile->events.count]);
+        rhi_interner_prefetch(&graph->names, soon.data, soon.size);
+        ok = !rhi_is_span_op(&profile->events.items[i]) || add_node(&state, i);
+    }
+    *changed |= graph->def.size != size;
+    rhi_buffer_free(&state.text);
+    rhi_buffer_free(&state.device);
+    return ok && (!state.has_replaced || drop_replaced_nodes(graph));
 }
 
 rh_status rhi_graph_add(rhi_graph *graph, rh_profile *profile, bool *changed, rh_error *error) {
     enum { STALE_FACTOR = 8, STALE_MINIMUM = 10000 };
     RHI_TRY(rhi_name_nodes(profile, error));
-    size_t known = graph->definitions.entries.count;
+    size_t known = graph->names.entries.count;
     bool ok = add_nodes(graph, profile, changed);
-    if (ok && graph->definitions.entries.count > known &&
+    if (ok && graph->names.entries.count > known &&
         known > STALE_FACTOR * profile->events.count + STALE_MINIMUM) {
         rhi_graph_free(graph);
         ok = add_nodes(graph, profile, changed);
@@ -84,31 +119,21 @@ rh_status rhi_graph_add(rhi_graph *graph, rh_profile *profile, bool *changed, rh
     return ok ? RH_OK : RHI_NO_MEMORY(error);
 }
 
-void rhi_graph_serialize(const rhi_graph *graph, rhi_buffer *out) {
-    for (size_t i = 0; i < graph->current.count; i++) {
-        const rhi_interned *node = &graph->definitions.entries.items[graph->current.items[i]];
-        rhi_buffer_append(out, node->text, node->size);
-    }
-}
-
 void rhi_graph_free(rhi_graph *graph) {
     rhi_interner_free(&graph->names);
-    rhi_interner_free(&graph->definitions);
-    free(graph->current.items);
-    *graph = (rhi_graph){0};
+    rhi_buffer_free(&graph->def);
 }
 
 rh_status rh_profile_graph(rh_profile *profile, rh_bytes *bytes, rh_error *error) {
     RHI_REQUIRE(profile, error);
     RHI_REQUIRE(bytes, error);
-    if (!profile->graph.data || profile->graph.failed) {
+    if (!profile->graph.data) {
         rhi_graph graph = {0};
         bool changed = false;
         RHI_TRY(rhi_graph_add(&graph, profile, &changed, error));
-        rhi_buffer_free(&profile->graph);
-        rhi_graph_serialize(&graph, &profile->graph);
-        rhi_graph_free(&graph);
+        profile->graph = graph.def;
+        rhi_interner_free(&graph.names);
     }
     *bytes = rhi_buffer_bytes(&profile->graph);
-    return rhi_buffer_status(&profile->graph, error);
+    return RH_OK;
 }

@@ -5,17 +5,14 @@
 #include "profile/model.h"
 
 typedef struct rhi_graph {
-    rhi_interner names;
-    rhi_interner definitions;    /* each a packed graph of one node */
-    RHI_ARRAY(uint32_t) current; /* for each name, its definition */
+    rhi_buffer def;     /* serialized, with each node once */
+    rhi_interner names; /* each marked with where its node starts */
 } rhi_graph;
 
 /* Adds the profile's nodes, or replaces those of the same names, and sets `changed` if that made a
  * difference. A graph that has grown far beyond the profile, as when names never repeat, starts
  * afresh. */
 rh_status rhi_graph_add(rhi_graph *graph, rh_profile *profile, bool *changed, rh_error *error);
-
-void rhi_graph_serialize(const rhi_graph *graph, rhi_buffer *out);
 
 void rhi_graph_free(rhi_graph *graph);
 

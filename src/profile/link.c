@@ -9,6 +9,11 @@
 static bool sort_events(rh_profile *profile) {
     size_t count = profile->events.count;
     rhi_event *events = profile->events.items;
+    size_t in_order = 1;
+    while (in_order < count && events[in_order - 1].start_ns <= events[in_order].start_ns)
+        in_order++;
+    if (in_order >= count)
+        return true;
     rhi_sort_key *keys = rhi_new_array(count, sizeof *keys);
     if (!keys)
         return false;
@@ -53,11 +58,15 @@ typedef struct linker {
     rh_profile *profile;
     uint32_t *latest; /* by name: the op's latest run so far, or else its first */
     uint32_t consumer;
+    rhi_string given; /* the input's name */
     bool looks_ahead; /* to ops that have not run yet */
 } linker;
 
 static uint32_t find_named(const linker *state, const void *name, size_t size) {
-    uint32_t id = rhi_interner_find(&state->profile->strings, name, size);
+    bool is_as_given = name == rhi_text(state->profile, state->given) &&
+                       size == rhi_text_size(state->profile, state->given);
+    uint32_t id =
+        is_as_given ? state->given : rhi_interner_find(&state->profile->strings, name, size);
     uint32_t event = id == RHI_NONE ? RHI_NONE : state->latest[id];
     return (state->looks_ahead ? event > state->consumer : event < state->consumer) ? event
                                                                                     : RHI_NONE;
@@ -110,6 +119,7 @@ static void find_producer(const linker *state, rhi_input *input) {
 
 /* An op that has run, in any region around, comes before a nearer one that has yet to. */
 static void link_input(linker *state, rhi_input *input) {
+    state->given = input->name;
     state->looks_ahead = false;
     find_producer(state, input);
     state->looks_ahead = true;

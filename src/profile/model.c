@@ -1,7 +1,6 @@
 #include "profile/model.h"
 
 #include "base/text.h"
-#include "profile/node_names.h"
 
 #include <stdlib.h>
 
@@ -29,7 +28,9 @@ void rh_profile_destroy(rh_profile *profile) {
     rhi_buffer_free(&profile->scratch);
     rhi_buffer_free(&profile->run_metadata);
     rhi_buffer_free(&profile->graph);
-    rhi_node_names_free(profile->node_names);
+    free(profile->node_names);
+    if (profile->release)
+        profile->release(profile->owner);
     free(profile);
 }
 
@@ -41,15 +42,31 @@ rhi_string rhi_profile_intern(rh_profile *profile, const char *text, size_t size
     if (size == 0)
         return 0;
     rhi_buffer repaired = {0};
-    if (!rhi_is_clean_utf8(text, size)) {
+    bool is_plain = rhi_is_plain_text(text, size);
+    if (!is_plain && !rhi_is_clean_utf8(text, size)) {
         rhi_append_utf8(&repaired, text, size);
         text = repaired.data;
         size = repaired.size;
     }
     uint32_t id = repaired.failed ? RHI_NONE : rhi_intern(&profile->strings, text, size);
-    rhi_buffer_free(&repaired);
     profile->out_of_memory |= id == RHI_NONE;
+    if (!is_plain) {
+        rhi_buffer_free(&repaired);
+        if (id != RHI_NONE)
+            profile->strings.entries.items[id].mark = 1;
+    }
     return id == RHI_NONE ? 0 : id;
+}
+
+rhi_range rhi_profile_shape(rh_profile *profile, const int64_t *lengths, size_t rank) {
+    size_t count = profile->dimensions.count;
+    size_t same = 0;
+    while (rank <= count && same < rank &&
+           profile->dimensions.items[count - rank + same] == lengths[same])
+        same++;
+    for (size_t axis = 0; same < rank && axis < rank; axis++)
+        RHI_PROFILE_PUSH(profile, dimensions, lengths[axis]);
+    return (rhi_range){(uint32_t)(profile->dimensions.count - rank), (uint32_t)rank};
 }
 
 uint32_t rhi_profile_track(rh_profile *profile, uint64_t id, rhi_track track) {

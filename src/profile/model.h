@@ -41,7 +41,7 @@ typedef enum rhi_event_kind {
 
 typedef struct rhi_event {
     int64_t start_ns, end_ns; /* since 1970 */
-    int64_t run_id;           /* 0 outside a session */
+
     int64_t flops, parameters;
     union {
         double value;    /* a counter's */
@@ -54,7 +54,7 @@ typedef struct rhi_event {
     uint32_t track;
     uint32_t memory_use; /* a position in `memory_uses` plus 1, or 0 */
     rhi_range arguments, inputs, outputs;
-    rhi_event_kind kind;
+    uint8_t kind; /* an rhi_event_kind */
     bool clipped;
     bool from_backend;
     bool kernel; /* a backend's record of work on a device, beside the op that launched it */
@@ -94,6 +94,7 @@ typedef struct rhi_origin {
 
 struct rh_profile {
     rhi_origin origin;
+    int64_t run_id;       /* 0 outside a session */
     rh_profile_info info; /* set by rhi_profile_finish */
     rhi_interner strings;
     RHI_ARRAY(rhi_track) tracks;
@@ -110,10 +111,16 @@ struct rh_profile {
     rhi_interner track_keys;
     rhi_buffer scratch;
 
-    /* Serialized forms, made on demand. `run_metadata` starts out as the backend's own bytes. */
+    bool was_parsed;
+
+    /* The backend's RunMetadata, which lasts until the profile releases its owner. */
+    rh_bytes backend_bytes;
+    void *owner;
+    void (*release)(void *owner);
+
+    /* Made on demand. */
     rhi_buffer run_metadata, graph;
-    bool spans_in_run_metadata;
-    struct rhi_node_names *node_names;
+    rhi_string *node_names; /* by event; see node_names.h */
 };
 
 static inline const char *rhi_text(const rh_profile *profile, rhi_string string) {
@@ -122,6 +129,19 @@ static inline const char *rhi_text(const rh_profile *profile, rhi_string string)
 
 static inline size_t rhi_text_size(const rh_profile *profile, rhi_string string) {
     return profile->strings.entries.items[string].size;
+}
+
+static inline rh_bytes rhi_text_bytes(const rh_profile *profile, rhi_string string) {
+    return (rh_bytes){rhi_text(profile, string), rhi_text_size(profile, string)};
+}
+
+static inline void rhi_append_text(rhi_buffer *out, const rh_profile *profile, rhi_string string) {
+    rhi_buffer_append(out, rhi_text(profile, string), rhi_text_size(profile, string));
+}
+
+/* As rhi_is_plain_text says. */
+static inline bool rhi_is_plain(const rh_profile *profile, rhi_string string) {
+    return profile->strings.entries.items[string].mark == 0;
 }
 
 static inline bool rhi_is_span_op(const rhi_event *event) {
@@ -138,6 +158,14 @@ rh_profile *rhi_profile_create(void);
 
 rhi_string rhi_profile_intern(rh_profile *profile, const char *text, size_t size);
 
+/* Quicker, if the text is often that of `*last`, which it becomes. */
+static inline rhi_string rhi_profile_intern_again(rh_profile *profile, const char *text,
+                                                  size_t size, rhi_string *last) {
+    if (size != rhi_text_size(profile, *last) || memcmp(text, rhi_text(profile, *last), size) != 0)
+        *last = rhi_profile_intern(profile, text, size);
+    return *last;
+}
+
 static inline rhi_string rhi_profile_string(rh_profile *profile, const char *text) {
     return rhi_profile_intern(profile, text, strlen(text));
 }
@@ -145,6 +173,9 @@ static inline rhi_string rhi_profile_string(rh_profile *profile, const char *tex
 #define RHI_PROFILE_PUSH(profile, array, ...)                                                      \
     ((void)(((profile)->array.count < INT32_MAX && RHI_PUSH(&(profile)->array, __VA_ARGS__)) ||    \
             ((profile)->out_of_memory = true)))
+
+/* Neighbouring outputs often have one shape, and then share it. */
+rhi_range rhi_profile_shape(rh_profile *profile, const int64_t *lengths, size_t rank);
 
 /* The one track with this id and the same device and source, added if it is new. */
 uint32_t rhi_profile_track(rh_profile *profile, uint64_t id, rhi_track track);

@@ -39,95 +39,104 @@ static void append_safe_name(rhi_buffer *out, rh_bytes name) {
     }
 }
 
-typedef struct namer {
-    const rh_profile *profile;
-    rhi_node_names *result;
-    rhi_buffer name;
-    RHI_ARRAY(uint32_t) repeats; /* the events whose name was taken */
-} namer;
-
-static bool intern_name(namer *state, uint32_t event, bool *is_new) {
-    size_t known = state->result->names.entries.count;
-    uint32_t id = rhi_intern(&state->result->names, state->name.data, state->name.size);
-    state->result->of_event[event] = id;
-    *is_new = id == known;
-    return id != RHI_NONE && !state->name.failed;
-}
-
-static bool name_first_runs(namer *state, bool from_backend) {
-    const rh_profile *profile = state->profile;
-    for (uint32_t i = 0; i < profile->events.count; i++) {
-        const rhi_event *event = &profile->events.items[i];
-        if (event->kind != RHI_OP || event->from_backend != from_backend)
-            continue;
-        rh_bytes name = {rhi_text(profile, event->name), rhi_text_size(profile, event->name)};
-        state->name.size = 0;
-        if (from_backend)
-            rhi_buffer_append(&state->name, name.data, name.size);
-        else
-            append_safe_name(&state->name, name);
-        bool is_new;
-        if (!intern_name(state, i, &is_new))
+/* Nearly all names are, and so need no copy. */
+static bool is_safe_name(rh_bytes name) {
+    const char *text = name.data;
+    if (*text == '^' || memchr(text, ':', name.size))
+        return false;
+    for (size_t start = 0; start <= name.size;) {
+        const char *slash = memchr(text + start, '/', name.size - start);
+        size_t size = slash ? (size_t)(slash - text) - start : name.size - start;
+        if (size == 0 || is_reserved(text + start, size))
             return false;
-        if (!is_new && !from_backend && !RHI_PUSH(&state->repeats, i))
-            return false;
+        start += size + 1;
     }
     return true;
 }
 
+typedef struct namer {
+    rh_profile *profile;
+    rhi_string *result;
+    rhi_buffer name;
+    RHI_ARRAY(uint32_t) next_suffix; /* by string; 0 while no node has that name */
+    RHI_ARRAY(uint32_t) repeats;     /* the events whose name was taken */
+} namer;
+
+static rhi_string take_built_name(namer *state) {
+    state->profile->out_of_memory |= state->name.failed;
+    rhi_string name = rhi_profile_intern(state->profile, state->name.data, state->name.size);
+    state->name.size = 0;
+    return name;
+}
+
+/* False if another node has it. */
+static bool claim(namer *state, uint32_t event, rhi_string name) {
+    state->result[event] = name;
+    while (state->next_suffix.count <= name) {
+        if (!RHI_PUSH(&state->next_suffix, 0))
+            return state->profile->out_of_memory = true;
+    }
+    bool is_free = state->next_suffix.items[name] == 0;
+    state->next_suffix.items[name] += is_free;
+    return is_free || state->profile->out_of_memory;
+}
+
+static void name_first_runs(namer *state, bool from_backend) {
+    rh_profile *profile = state->profile;
+    for (uint32_t i = 0; i < profile->events.count; i++) {
+        const rhi_event *event = &profile->events.items[i];
+        if (event->kind != RHI_OP || event->from_backend != from_backend)
+            continue;
+        rhi_string name = event->name;
+        if (!from_backend && !is_safe_name(rhi_text_bytes(profile, name))) {
+            append_safe_name(&state->name, rhi_text_bytes(profile, name));
+            name = take_built_name(state);
+        }
+        if (!claim(state, i, name) && !from_backend)
+            profile->out_of_memory |= !RHI_PUSH(&state->repeats, i);
+    }
+}
+
 /* "name_1", "name_2" and so on, as in TensorFlow. These come last, so that an op which is really
  * called "name_1" keeps its name. */
-static bool name_repeats(namer *state) {
-    rhi_node_names *result = state->result;
-    uint32_t *last_suffix = rhi_new_array(result->names.entries.count, sizeof *last_suffix);
-    bool ok = last_suffix != NULL;
-    for (size_t i = 0; ok && i < state->repeats.count; i++) {
+static void name_repeats(namer *state) {
+    for (size_t i = 0; i < state->repeats.count; i++) {
         uint32_t event = state->repeats.items[i];
-        uint32_t base = result->of_event[event];
-        for (bool is_new = false; ok && !is_new;) {
-            state->name.size = 0;
-            rhi_buffer_puts(&state->name, result->names.entries.items[base].text);
+        rhi_string base = state->result[event];
+        do {
+            rhi_append_text(&state->name, state->profile, base);
             rhi_buffer_putc(&state->name, '_');
-            rhi_append_int(&state->name, ++last_suffix[base]);
-            ok = intern_name(state, event, &is_new);
-        }
+            rhi_append_int(&state->name, state->next_suffix.items[base]++);
+        } while (!claim(state, event, take_built_name(state)));
     }
-    free(last_suffix);
-    return ok;
 }
 
 rh_status rhi_name_nodes(rh_profile *profile, rh_error *error) {
     if (profile->node_names)
         return RH_OK;
-    namer state = {.profile = profile, .result = calloc(1, sizeof *state.result)};
-    if (!state.result)
-        return RHI_NO_MEMORY(error);
-    state.result->of_event = rhi_new_array(profile->events.count, sizeof(uint32_t));
-    bool ok = state.result->of_event && name_first_runs(&state, true) &&
-              name_first_runs(&state, false) && name_repeats(&state);
+    namer state = {profile, .result = rhi_new_array(profile->events.count, sizeof(rhi_string))};
+    profile->out_of_memory = !state.result;
+    if (state.result) {
+        name_first_runs(&state, true);
+        name_first_runs(&state, false);
+        name_repeats(&state);
+    }
     rhi_buffer_free(&state.name);
+    free(state.next_suffix.items);
     free(state.repeats.items);
-    if (!ok) {
-        rhi_node_names_free(state.result);
+    if (profile->out_of_memory) {
+        free(state.result);
         return RHI_NO_MEMORY(error);
     }
     profile->node_names = state.result;
     return RH_OK;
 }
 
-void rhi_node_names_free(rhi_node_names *names) {
-    if (!names)
-        return;
-    rhi_interner_free(&names->names);
-    free(names->of_event);
-    free(names);
-}
-
 void rhi_append_node_input(rhi_buffer *out, const rh_profile *profile, const rhi_input *input) {
     if (input->slot == RHI_CONTROL_SLOT)
         rhi_buffer_putc(out, '^');
     if (input->producer != RHI_NONE) {
-        rhi_buffer_puts(out, rhi_node_name(profile, input->producer));
+        rhi_append_text(out, profile, profile->node_names[input->producer]);
     } else {
         rh_bytes name = {rhi_text(profile, input->name), rhi_text_size(profile, input->name)};
         rhi_split_input(&name);

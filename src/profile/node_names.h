@@ -7,19 +7,8 @@
 
 #include "profile/model.h"
 
-typedef struct rhi_node_names {
-    rhi_interner names;
-    uint32_t *of_event; /* for ops only */
-} rhi_node_names;
-
-/* Fills in profile->node_names, unless that is done. The calls below need it. */
+/* Fills in profile->node_names for the ops, unless that is done. The next call needs it. */
 rh_status rhi_name_nodes(rh_profile *profile, rh_error *error);
-
-void rhi_node_names_free(rhi_node_names *names);
-
-static inline const char *rhi_node_name(const rh_profile *profile, size_t event) {
-    return profile->node_names->names.entries.items[profile->node_names->of_event[event]].text;
-}
 
 /* Appends an input as a graph spells it. */
 void rhi_append_node_input(rhi_buffer *out, const rh_profile *profile, const rhi_input *input);

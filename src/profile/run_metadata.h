@@ -1,16 +1,14 @@
-/* Reading RunMetadata, from a backend or a file. */
+/* Between a profile and RunMetadata, from a backend or a file. */
 #ifndef RHI_PROFILE_RUN_METADATA_H
 #define RHI_PROFILE_RUN_METADATA_H
 
 #include "profile/model.h"
 
-/* Adds its ops to a profile under construction, and keeps the bytes. */
-rh_status rhi_profile_add_run_metadata(rh_profile *profile, rh_bytes run_metadata, int64_t run_id,
-                                       rh_error *error);
+/* Adds its ops to a profile under construction, and borrows the bytes. */
+rh_status rhi_profile_add_run_metadata(rh_profile *profile, rh_bytes run_metadata, rh_error *error);
 
-/* rh_profile_parse. Without the bytes, the profile cannot give its RunMetadata back. */
-rh_status rhi_profile_parse(rh_bytes bytes, bool keeps_bytes, rh_profile **profile,
-                            rh_error *error);
+/* What follows the backend's bytes in rh_profile_run_metadata. */
+rh_status rhi_append_spans_as_run_metadata(rh_profile *profile, rhi_buffer *out, rh_error *error);
 
 /* Whether a file that starts with these bytes is one, in binary or as text. */
 bool rhi_looks_like_run_metadata(rh_bytes head);

@@ -3,7 +3,9 @@
 
 #include "base/proto_text.h"
 #include "base/text.h"
-#include "run_metadata.pb-c.h"
+#include "profile/node_stats.h"
+
+#include <stdlib.h>
 
 /* Within the step stats and a device, which a cut leaves unfinished, are the whole nodes. */
 enum { FIRST_FIELD = 0x0a, CONTAINERS = 2 };
@@ -41,15 +43,23 @@ bool rhi_looks_like_run_metadata(rh_bytes head) {
     return looks_like_text(head) || looks_binary(head);
 }
 
-static bool is_sound_in_device(rh_bytes field, rhi_arena *arena) {
+typedef struct inspector {
+    rhi_arena arena;
+    rhi_node_room room;
+} inspector;
+
+static bool is_sound_in_device(inspector *tools, rhi_proto_field field, rh_bytes all) {
+    if (field.number == 2 && rhi_decode_usual_node(field.bytes, &tools->room))
+        return true;
     ProtobufCMessage *unused;
-    rhi_arena_reset(arena);
-    return rhi_proto_unpack(&runhook__pb__device_stats__descriptor, "", field, arena, &unused,
+    rhi_arena_reset(&tools->arena);
+    return rhi_proto_unpack(&runhook__pb__device_stats__descriptor, "", all, &tools->arena, &unused,
                             NULL) == RH_OK;
 }
 
-/* Appends all that comes before any damage, and returns where that is, or NULL. */
-static const char *salvage(rh_bytes rest, int depth, rhi_arena *arena, rhi_buffer *out) {
+/* Returns where any damage is, or NULL. Unless `out` is NULL, it gets all that comes before that.
+ */
+static const char *salvage(inspector *tools, rh_bytes rest, int depth, rhi_buffer *out) {
     const char *damage = NULL;
     while (rest.size > 0 && !damage) {
         rh_bytes from = rest;
@@ -60,42 +70,57 @@ static const char *salvage(rh_bytes rest, int depth, rhi_arena *arena, rhi_buffe
         if (depth < CONTAINERS &&
             (is_whole ? field.number == 1 && inside.data : enter_first_field(&inside))) {
             rhi_buffer inner = {0};
-            damage = salvage(inside, depth + 1, arena, &inner);
+            damage = salvage(tools, inside, depth + 1, out ? &inner : NULL);
             if (!damage && !is_whole)
                 damage = (const char *)from.data + from.size;
-            rhi_proto_append_field(out, 1, rhi_buffer_bytes(&inner));
-            out->failed |= inner.failed;
+            if (out) {
+                rhi_proto_append_field(out, 1, rhi_buffer_bytes(&inner));
+                out->failed |= inner.failed;
+            }
             rhi_buffer_free(&inner);
-        } else if (is_whole &&
-                   (depth < CONTAINERS ? field.number != 1 : is_sound_in_device(all, arena))) {
-            rhi_buffer_append(out, all.data, all.size);
-        } else {
+        } else if (!is_whole || (depth < CONTAINERS ? field.number == 1
+                                                    : !is_sound_in_device(tools, field, all))) {
             damage = from.data;
+        } else if (out) {
+            rhi_buffer_append(out, all.data, all.size);
         }
     }
     return damage;
 }
 
-rh_status rhi_run_metadata_from_file(rhi_buffer *contents, rh_error *error) {
-    rh_bytes bytes = rhi_buffer_bytes(contents);
-    rhi_buffer binary = {0};
-    rh_status status;
-    if (looks_like_text(bytes)) {
-        rhi_decode_text(contents);
-        status = contents->failed
-                     ? RHI_NO_MEMORY(error)
-                     : rhi_proto_from_text(&runhook__pb__run_metadata__descriptor,
-                                           rhi_buffer_bytes(contents), CONTAINERS, &binary, error);
-    } else {
-        rhi_arena arena = {0};
-        const char *damage = salvage(bytes, 0, &arena, &binary);
-        rhi_arena_free(&arena);
-        status = rhi_buffer_status(&binary, error);
-        if (status == RH_OK && damage)
-            status = RHI_FAIL(error, RH_DATA_LOSS,
-                              "at byte %td: the RunMetadata is cut short or damaged",
-                              damage - contents->data);
+static rh_status from_binary(rhi_buffer *contents, rh_error *error) {
+    inspector *tools = calloc(1, sizeof *tools);
+    if (!tools) {
+        rhi_buffer_free(contents);
+        return RHI_NO_MEMORY(error);
     }
+    const char *damage = salvage(tools, rhi_buffer_bytes(contents), 0, NULL);
+    rh_status status = RH_OK;
+    if (damage) {
+        rhi_buffer whole = {0};
+        salvage(tools, rhi_buffer_bytes(contents), 0, &whole);
+        status = whole.failed ? RHI_NO_MEMORY(error)
+                              : RHI_FAIL(error, RH_DATA_LOSS,
+                                         "at byte %td: the RunMetadata is cut short or damaged",
+                                         damage - contents->data);
+        rhi_buffer_free(contents);
+        *contents = whole;
+    }
+    rhi_arena_free(&tools->arena);
+    free(tools);
+    return status;
+}
+
+rh_status rhi_run_metadata_from_file(rhi_buffer *contents, rh_error *error) {
+    if (!looks_like_text(rhi_buffer_bytes(contents)))
+        return from_binary(contents, error);
+    rhi_buffer binary = {0};
+    rhi_decode_text(contents);
+    rh_status status =
+        contents->failed
+            ? RHI_NO_MEMORY(error)
+            : rhi_proto_from_text(&runhook__pb__run_metadata__descriptor,
+                                  rhi_buffer_bytes(contents), CONTAINERS, &binary, error);
     rhi_buffer_free(contents);
     *contents = binary;
     return status;

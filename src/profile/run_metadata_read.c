@@ -3,20 +3,22 @@
 #include "base/number.h"
 #include "base/proto.h"
 #include "base/tensor.h"
+#include "profile/node_stats.h"
 #include "profile/stored_spans.h"
-#include "run_metadata.pb-c.h"
 
 #include <inttypes.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 typedef struct reader {
     rh_profile *profile;
-    int64_t run_id;
     rhi_string device;
+    rhi_string last_type, last_allocator; /* which mostly come again */
+    uint32_t last_track;
     bool holds_kernels;
     bool has_busy_times;  /* some writers give only the whole length */
     size_t stored_tracks; /* 0 unless our own spans are being restored */
     rhi_arena arena;
+    rhi_node_room *room;
 } reader;
 
 /* Nanoseconds are preferred, but older writers give only microseconds. */
@@ -83,8 +85,8 @@ static const char *find_type(const char *label, const char *name) {
 }
 
 /* "[cpu 1KB 1KB] name = Type(input, input)", where names may have parentheses of their own. */
-static void read_op_label(rh_profile *profile, const Runhook__Pb__NodeStats *node,
-                          rhi_event *event) {
+static void read_op_label(reader *state, const Runhook__Pb__NodeStats *node, rhi_event *event) {
+    rh_profile *profile = state->profile;
     event->name = rhi_profile_string(profile, node->node_name);
     if (strcmp(node->node_name, "RecvTensor") == 0) {
         event->type = event->name;
@@ -95,7 +97,7 @@ static void read_op_label(rh_profile *profile, const Runhook__Pb__NodeStats *nod
     const char *close = open ? strrchr(open, ')') : NULL;
     if (!close)
         return;
-    event->type = rhi_profile_intern(profile, type, (size_t)(open - type));
+    event->type = rhi_profile_intern_again(profile, type, (size_t)(open - type), &state->last_type);
 
     const char *input = open + 1;
     int64_t depth = 0;
@@ -110,19 +112,28 @@ static void read_op_label(rh_profile *profile, const Runhook__Pb__NodeStats *nod
         add_input(profile, event, input, close);
 }
 
-static void read_output(rh_profile *profile, const Runhook__Pb__NodeOutput *stats) {
-    rhi_output output = {.slot = stats->slot, .shape.first = (uint32_t)profile->dimensions.count};
+static rhi_range read_shape(rh_profile *profile, const Runhook__Pb__Shape *shape) {
+    int64_t lengths[RH_MAX_RANK];
+    size_t rank = shape && shape->n_dim <= RH_MAX_RANK ? shape->n_dim : 0;
+    for (size_t axis = 0; axis < rank; axis++)
+        lengths[axis] = shape->dim[axis]->size;
+    return rhi_profile_shape(profile, lengths, rank);
+}
+
+static void read_output(reader *state, const Runhook__Pb__NodeOutput *stats) {
+    rh_profile *profile = state->profile;
     const Runhook__Pb__TensorDescription *tensor = stats->tensor_description;
     const rhi_dtype_info *dtype = tensor ? rhi_dtype_from_tensorflow(tensor->dtype) : NULL;
-    output.dtype = dtype ? dtype->dtype : 0;
-    for (; tensor && tensor->shape && output.shape.count < tensor->shape->n_dim;
-         output.shape.count++)
-        RHI_PROFILE_PUSH(profile, dimensions, tensor->shape->dim[output.shape.count]->size);
-    if (tensor && tensor->allocation_description) {
-        output.bytes = rhi_max(tensor->allocation_description->requested_bytes, 0);
-        output.allocated_bytes = tensor->allocation_description->allocated_bytes;
+    rhi_output output = {.slot = stats->slot,
+                         .dtype = dtype ? dtype->dtype : 0,
+                         .shape = read_shape(profile, tensor ? tensor->shape : NULL)};
+    const Runhook__Pb__Allocation *allocation = tensor ? tensor->allocation_description : NULL;
+    if (allocation) {
+        output.bytes = rhi_max(allocation->requested_bytes, 0);
+        output.allocated_bytes = allocation->allocated_bytes;
         output.allocator =
-            rhi_profile_string(profile, tensor->allocation_description->allocator_name);
+            rhi_profile_intern_again(profile, allocation->allocator_name,
+                                     strlen(allocation->allocator_name), &state->last_allocator);
     }
     RHI_PROFILE_PUSH(profile, outputs, output);
 }
@@ -145,7 +156,9 @@ static void read_memory_use(rh_profile *profile, const Runhook__Pb__NodeStats *n
         use.residual = add_bytes(use.residual, node->memory[i]->live_bytes);
     }
     if (use.requested || use.peak || use.residual) {
-        RHI_PROFILE_PUSH(profile, memory_uses, use);
+        size_t count = profile->memory_uses.count;
+        if (count == 0 || memcmp(&use, &profile->memory_uses.items[count - 1], sizeof use) != 0)
+            RHI_PROFILE_PUSH(profile, memory_uses, use);
         event->memory_use = (uint32_t)profile->memory_uses.count;
     }
 }
@@ -157,22 +170,26 @@ static uint32_t track_of(const reader *state, uint32_t thread_id, const char *na
     return rhi_profile_track(state->profile, thread_id, track);
 }
 
-static void read_backend_op(const reader *state, const Runhook__Pb__NodeStats *node,
-                            rhi_event *event) {
+static void read_backend_op(reader *state, const Runhook__Pb__NodeStats *node, rhi_event *event) {
     rh_profile *profile = state->profile;
-    event->run_id = state->run_id;
-    event->track = track_of(state, node->thread_id, "");
+
+    const rhi_track *last = state->last_track < profile->tracks.count
+                                ? &profile->tracks.items[state->last_track]
+                                : NULL;
+    if (!last || last->source != RHI_BACKEND_THREAD || last->device != state->device ||
+        last->thread_id != node->thread_id)
+        state->last_track = track_of(state, node->thread_id, "");
+    event->track = state->last_track;
     event->from_backend = true;
     event->kernel = state->holds_kernels;
     if (event->kernel)
         read_kernel_label(profile, node, event);
     else
-        read_op_label(profile, node, event);
+        read_op_label(state, node, event);
     read_memory_use(profile, node, event);
 }
 
-static rh_status read_node(const reader *state, const Runhook__Pb__NodeStats *node,
-                           rh_error *error) {
+static rh_status read_node(reader *state, const Runhook__Pb__NodeStats *node, rh_error *error) {
     rh_profile *profile = state->profile;
     rhi_event event = {.kind = RHI_OP,
                        .inputs.first = (uint32_t)profile->inputs.count,
@@ -185,18 +202,8 @@ static rh_status read_node(const reader *state, const Runhook__Pb__NodeStats *no
     if (!event.type)
         event.type = rhi_profile_string(profile, "unknown");
     for (size_t i = 0; i < node->n_output; i++)
-        read_output(profile, node->output[i]);
+        read_output(state, node->output[i]);
     RHI_PROFILE_PUSH(profile, events, event);
-    return RH_OK;
-}
-
-static rh_status unpack_node(reader *state, rh_bytes bytes, const Runhook__Pb__NodeStats **node,
-                             rh_error *error) {
-    ProtobufCMessage *message;
-    rhi_arena_reset(&state->arena);
-    RHI_TRY(rhi_proto_unpack(&runhook__pb__node_stats__descriptor, "RunMetadata", bytes,
-                             &state->arena, &message, error));
-    *node = (void *)message;
     return RH_OK;
 }
 
@@ -206,20 +213,27 @@ static bool is_node(rhi_proto_field field) {
 
 /* Reads all but the nodes, which may come before the rest. */
 static rh_status enter_device(reader *state, rh_bytes bytes, rhi_buffer *head, rh_error *error) {
-    RHI_TRY(rhi_proto_check("RunMetadata", bytes, error));
+    const rh_bytes whole = bytes;
     state->has_busy_times = false;
+    size_t nodes = 0;
     rhi_proto_field field;
     for (rh_bytes from = bytes; rhi_proto_next_field(&bytes, &field); from = bytes) {
+        nodes += is_node(field);
         const Runhook__Pb__NodeStats *node;
         if (!is_node(field)) {
             rhi_buffer_append(head, from.data, from.size - bytes.size);
         } else if (!state->has_busy_times) {
-            RHI_TRY(unpack_node(state, field.bytes, &node, error));
+            RHI_TRY(rhi_decode_node(field.bytes, state->room, &state->arena, &node, error));
             state->has_busy_times =
                 (node->all_start_nanos ? node->op_end_rel_nanos : node->op_end_rel_micros) != 0;
         }
     }
-    RHI_TRY(rhi_buffer_status(head, error));
+    if (bytes.size > 0)
+        return rhi_proto_check("RunMetadata", whole, error);
+    rh_profile *profile = state->profile;
+    if (head->failed || !RHI_RESERVE(&profile->events, profile->events.count + nodes) ||
+        !rhi_interner_reserve(&profile->strings, profile->strings.entries.count + nodes))
+        return RHI_NO_MEMORY(error);
     ProtobufCMessage *message;
     RHI_TRY(rhi_proto_unpack(&runhook__pb__device_stats__descriptor, "RunMetadata",
                              rhi_buffer_bytes(head), &state->arena, &message, error));
@@ -240,7 +254,7 @@ static rh_status read_device(reader *state, rh_bytes bytes, rh_error *error) {
     for (rhi_proto_field field; rhi_proto_next_field(&bytes, &field);) {
         const Runhook__Pb__NodeStats *node;
         if (is_node(field)) {
-            RHI_TRY(unpack_node(state, field.bytes, &node, error));
+            RHI_TRY(rhi_decode_node(field.bytes, state->room, &state->arena, &node, error));
             RHI_TRY(read_node(state, node, error));
         }
     }
@@ -262,49 +276,41 @@ static rh_status read_devices(reader *state, rh_bytes bytes, bool is_outermost, 
     return RH_OK;
 }
 
-static rh_status add_ops(reader state, rh_bytes run_metadata, rh_error *error) {
-    rh_status status = read_devices(&state, run_metadata, true, error);
+static rh_status add_ops(rh_profile *profile, rh_bytes bytes, size_t stored_tracks,
+                         rh_error *error) {
+    if (bytes.size == 0)
+        return RH_OK;
+    reader state = {profile, .stored_tracks = stored_tracks, .room = malloc(sizeof(rhi_node_room))};
+    rh_status status = state.room ? read_devices(&state, bytes, true, error) : RHI_NO_MEMORY(error);
     rhi_arena_free(&state.arena);
+    free(state.room);
     return status;
 }
 
-static rh_status keep_bytes(rh_profile *profile, rh_bytes run_metadata, rh_error *error) {
-    rhi_buffer_append(&profile->run_metadata, run_metadata.data, run_metadata.size);
-    return rhi_buffer_status(&profile->run_metadata, error);
-}
-
-rh_status rhi_profile_add_run_metadata(rh_profile *profile, rh_bytes run_metadata, int64_t run_id,
+rh_status rhi_profile_add_run_metadata(rh_profile *profile, rh_bytes run_metadata,
                                        rh_error *error) {
-    RHI_TRY(add_ops((reader){.profile = profile, .run_id = run_id}, run_metadata, error));
-    return keep_bytes(profile, run_metadata, error);
+    profile->backend_bytes = run_metadata;
+    return add_ops(profile, run_metadata, 0, error);
 }
 
-static rh_status parse(rh_profile *profile, rh_bytes bytes, bool keeps_bytes, rh_error *error) {
+static rh_status parse(rh_profile *profile, rh_bytes bytes, rh_error *error) {
+    profile->was_parsed = true;
     RHI_TRY(rhi_restore_capture(profile, bytes, error));
-    RHI_TRY(add_ops((reader){.profile = profile, .stored_tracks = profile->tracks.count}, bytes,
-                    error));
-    if (keeps_bytes)
-        RHI_TRY(keep_bytes(profile, bytes, error));
-    profile->spans_in_run_metadata = true;
+    RHI_TRY(add_ops(profile, bytes, profile->tracks.count, error));
     return rhi_profile_finish(profile, error);
-}
-
-rh_status rhi_profile_parse(rh_bytes bytes, bool keeps_bytes, rh_profile **profile,
-                            rh_error *error) {
-    *profile = NULL;
-    rh_profile *made = rhi_profile_create();
-    if (!made)
-        return RHI_NO_MEMORY(error);
-    rh_status status = parse(made, bytes, keeps_bytes, error);
-    if (status == RH_OK)
-        *profile = made;
-    else
-        rh_profile_destroy(made);
-    return status;
 }
 
 rh_status rh_profile_parse(const void *run_metadata, size_t size, rh_profile **profile,
                            rh_error *error) {
     RHI_REQUIRE(profile, error);
-    return rhi_profile_parse((rh_bytes){run_metadata, size}, true, profile, error);
+    *profile = NULL;
+    rh_profile *made = rhi_profile_create();
+    if (!made)
+        return RHI_NO_MEMORY(error);
+    rh_status status = parse(made, (rh_bytes){run_metadata, size}, error);
+    if (status == RH_OK)
+        *profile = made;
+    else
+        rh_profile_destroy(made);
+    return status;
 }

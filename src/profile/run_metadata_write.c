@@ -1,5 +1,7 @@
-/* The ops recorded as spans, as a RunMetadata. Nodes are packed one at a time, so the memory that
- * this needs is little more than its result. */
+/* The ops recorded as spans, as a RunMetadata. They are encoded by hand, straight into the result.
+ * The numbers are those of proto/run_metadata.proto. */
+#include "profile/run_metadata.h"
+
 #include "base/number.h"
 #include "base/proto.h"
 #include "base/sort.h"
@@ -10,72 +12,65 @@
 
 #include <stdlib.h>
 
-enum { STEP_STATS_FIELD = 1, DEV_STATS_FIELD = 1 };
+/* The length of all of a device's ops comes before them, so it gets the most bytes it could need.
+ */
+enum { WIDE_LENGTH = 5 };
 
 typedef struct packer {
     const rh_profile *profile;
-    rhi_arena arena;   /* one node's messages */
-    rhi_buffer text;   /* one node's label */
-    rhi_buffer device; /* one packed DeviceStats */
+    rhi_buffer *out;
+    rhi_buffer text; /* one node's label */
     bool *track_named;
 } packer;
 
-/* An output with all its parts. TensorBoard drops the colouring if one has no shape. */
-typedef struct output_messages {
-    Runhook__Pb__NodeOutput output;
-    Runhook__Pb__TensorDescription tensor;
-    Runhook__Pb__Shape shape;
-    Runhook__Pb__Allocation allocation;
-    Runhook__Pb__MemoryUse memory;
-} output_messages;
-
-/* Adds the output's bytes to its allocator's entry, for which `spare` serves if there is none. */
-static void count_memory(Runhook__Pb__NodeStats *node, const Runhook__Pb__Allocation *allocation,
-                         Runhook__Pb__MemoryUse *spare) {
-    size_t i = 0;
-    while (i < node->n_memory && node->memory[i]->allocator_name != allocation->allocator_name)
-        i++;
-    if (i == node->n_memory) {
-        spare->allocator_name = allocation->allocator_name;
-        node->memory[node->n_memory++] = spare;
-    }
-    Runhook__Pb__MemoryUse *use = node->memory[i];
-    use->total_bytes = rhi_saturating_add(use->total_bytes, allocation->requested_bytes);
-    use->peak_bytes = use->live_bytes = use->total_bytes;
-}
-
-static bool add_output(packer *state, const rhi_output *output, Runhook__Pb__NodeStats *node) {
-    output_messages *made = rhi_arena_alloc(&state->arena, sizeof *made);
-    if (!made)
-        return false;
-    *made = (output_messages){RUNHOOK__PB__NODE_OUTPUT__INIT, RUNHOOK__PB__TENSOR_DESCRIPTION__INIT,
-                              RUNHOOK__PB__SHAPE__INIT, RUNHOOK__PB__ALLOCATION__INIT,
-                              RUNHOOK__PB__MEMORY_USE__INIT};
+/* TensorBoard drops the colouring if an output has no shape. */
+static char *put_output(char *at, const rh_profile *profile, const rhi_output *output) {
     const rhi_dtype_info *dtype = rhi_dtype(output->dtype);
-    made->output.slot = output->slot;
-    made->output.tensor_description = &made->tensor;
-    made->tensor.dtype = dtype ? dtype->tensorflow : 0;
-    made->tensor.shape = &made->shape;
-    if (output->bytes > 0) {
-        made->tensor.allocation_description = &made->allocation;
-        made->allocation.requested_bytes = made->allocation.allocated_bytes = output->bytes;
-        made->allocation.allocator_name = rhi_unconst(rhi_text(state->profile, output->allocator));
-        count_memory(node, &made->allocation, &made->memory);
+    char *whole = rhi_wire_open(at, 7);
+    char *tensor = rhi_wire_open(rhi_wire_integer(whole, 1, output->slot), 3);
+    char *shape = at = rhi_wire_open(rhi_wire_integer(tensor, 1, dtype ? dtype->tensorflow : 0), 2);
+    for (uint32_t i = 0; i < output->shape.count; i++) {
+        char *dimension = rhi_wire_open(at, 2);
+        at = rhi_wire_close(
+            dimension,
+            rhi_wire_integer(dimension, 1, profile->dimensions.items[output->shape.first + i]));
     }
-    node->output[node->n_output++] = &made->output;
-    const int64_t *shape =
-        output->shape.count ? &state->profile->dimensions.items[output->shape.first] : NULL;
-    return rhi_proto_shape(shape, output->shape.count, &state->arena, &made->shape);
+    at = rhi_wire_close(shape, at);
+    if (output->bytes > 0) {
+        char *allocation = rhi_wire_open(at, 4);
+        at = rhi_wire_integer(rhi_wire_integer(allocation, 1, output->bytes), 2, output->bytes);
+        at = rhi_wire_close(allocation,
+                            rhi_wire_text(at, 3, rhi_text_bytes(profile, output->allocator)));
+    }
+    return rhi_wire_close(whole, rhi_wire_close(tensor, at));
 }
 
-static const char *make_label(packer *state, uint32_t index) {
+/* An entry for each run of outputs from one allocator. Readers add them up. */
+static char *put_memory(char *at, const rh_profile *profile, const rhi_output *outputs,
+                        uint32_t count) {
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        int64_t bytes = 0;
+        for (; end < count && outputs[end].allocator == outputs[first].allocator; end++)
+            bytes = rhi_saturating_add(bytes, outputs[end].bytes);
+        if (bytes == 0)
+            continue;
+        char *use = rhi_wire_open(at, 6);
+        at = rhi_wire_text(use, 1, rhi_text_bytes(profile, outputs[first].allocator));
+        for (uint32_t total_peak_and_live = 2; total_peak_and_live <= 4; total_peak_and_live++)
+            at = rhi_wire_integer(at, total_peak_and_live, bytes);
+        at = rhi_wire_close(use, at);
+    }
+    return at;
+}
+
+static rh_bytes make_label(packer *state, uint32_t index) {
     const rh_profile *profile = state->profile;
     const rhi_event *event = &profile->events.items[index];
     rhi_buffer *label = &state->text;
     label->size = 0;
-    rhi_buffer_puts(label, rhi_node_name(profile, index));
+    rhi_append_text(label, profile, profile->node_names[index]);
     rhi_buffer_puts(label, " = ");
-    rhi_buffer_puts(label, rhi_text(profile, event->type));
+    rhi_append_text(label, profile, event->type);
     rhi_buffer_putc(label, '(');
     for (uint32_t i = 0; i < event->inputs.count; i++) {
         if (i > 0)
@@ -83,108 +78,122 @@ static const char *make_label(packer *state, uint32_t index) {
         rhi_append_node_input(label, profile, &profile->inputs.items[event->inputs.first + i]);
     }
     rhi_buffer_putc(label, ')');
-    return rhi_buffer_string(label);
+    return rhi_buffer_bytes(label);
 }
 
-static bool pack_node(packer *state, uint32_t index) {
+static void pack_node(packer *state, uint32_t index) {
     const rh_profile *profile = state->profile;
     const rhi_event *event = &profile->events.items[index];
-    const rhi_track *track = &profile->tracks.items[event->track];
-    int64_t length = event->end_ns - event->start_ns;
+    const rhi_output *outputs =
+        event->outputs.count ? &profile->outputs.items[event->outputs.first] : NULL;
+    rh_bytes label = make_label(state, index);
+    size_t room =
+        2 * label.size + 12 * RHI_WIRE_FIELD_ROOM + rhi_room_for_stored_op(profile, event);
+    for (uint32_t i = 0; i < event->outputs.count; i++)
+        room += 2 * rhi_text_size(profile, outputs[i].allocator) +
+                (14 + 2 * (size_t)outputs[i].shape.count) * RHI_WIRE_FIELD_ROOM;
+    char *at = state->text.failed ? NULL : rhi_buffer_reserve(state->out, room);
+    if (!at)
+        return;
 
-    Runhook__Pb__NodeStats node = RUNHOOK__PB__NODE_STATS__INIT;
-    node.node_name = rhi_unconst(rhi_node_name(profile, index));
-    node.timeline_label = rhi_unconst(make_label(state, index));
-    node.thread_id = track->thread_id;
     /* TensorBoard reads only microseconds, and ignores a start or a length of 0. */
-    node.all_start_micros = rhi_max(event->start_ns / 1000, 1);
-    node.all_end_rel_micros = node.op_end_rel_micros = rhi_max((length + 500) / 1000, 1);
-    node.all_start_nanos = rhi_max(event->start_ns, 1);
-    node.all_end_rel_nanos = node.op_end_rel_nanos = length;
-
-    rhi_arena_reset(&state->arena);
-    node.output = rhi_arena_alloc(&state->arena, event->outputs.count * sizeof(void *));
-    node.memory = rhi_arena_alloc(&state->arena, event->outputs.count * sizeof(void *));
-    node.span = rhi_store_op(profile, event, node.node_name, &state->arena);
-    if (!node.output || !node.memory || !node.span)
-        return false;
-    for (uint32_t i = 0; i < event->outputs.count; i++) {
-        if (!add_output(state, &profile->outputs.items[event->outputs.first + i], &node))
-            return false;
-    }
-
-    Runhook__Pb__ThreadName thread = RUNHOOK__PB__THREAD_NAME__INIT;
-    thread.key = track->thread_id;
-    thread.value = rhi_unconst(rhi_text(profile, track->name));
-    Runhook__Pb__DeviceStats piece = RUNHOOK__PB__DEVICE_STATS__INIT;
-    piece.n_node_stats = 1;
-    piece.node_stats = (Runhook__Pb__NodeStats *[]){&node};
-    piece.n_thread_names = !state->track_named[event->track];
-    piece.thread_names = (Runhook__Pb__ThreadName *[]){&thread};
-    state->track_named[event->track] = true;
-    rhi_proto_pack(&state->device, &piece.base);
-    return true;
+    int64_t length = event->end_ns - event->start_ns;
+    int64_t micros = rhi_max((length + 500) / 1000, 1);
+    char *node = rhi_wire_open(at, 2);
+    at = rhi_wire_text(node, 1, rhi_text_bytes(profile, profile->node_names[index]));
+    at = rhi_wire_integer(at, 2, rhi_max(event->start_ns / 1000, 1));
+    at = rhi_wire_integer(rhi_wire_integer(at, 4, micros), 5, micros);
+    at = put_memory(at, profile, outputs, event->outputs.count);
+    for (uint32_t i = 0; i < event->outputs.count; i++)
+        at = put_output(at, profile, &outputs[i]);
+    at = rhi_wire_text(at, 8, label);
+    at = rhi_wire_integer(at, 10, profile->tracks.items[event->track].thread_id);
+    at = rhi_wire_integer(at, 13, rhi_max(event->start_ns, 1));
+    at = rhi_wire_integer(rhi_wire_integer(at, 15, length), 16, length);
+    at = rhi_store_op(at, profile, event, profile->node_names[index]);
+    rhi_buffer_commit(state->out, rhi_wire_close(node, at));
 }
 
-/* Appends a RunMetadata with one device, whose ops are `keys`. */
-static bool pack_device(packer *state, const rhi_sort_key *keys, size_t count, rhi_buffer *out) {
-    state->text.size = state->device.size = 0;
-    rhi_append_node_device(&state->text, rhi_text(state->profile, (rhi_string)keys->major));
-    Runhook__Pb__DeviceStats head = RUNHOOK__PB__DEVICE_STATS__INIT;
-    head.device = rhi_unconst(rhi_buffer_string(&state->text));
-    rhi_proto_pack(&state->device, &head.base);
-    for (size_t i = 0; i < count; i++) {
-        if (!pack_node(state, keys[i].index))
-            return false;
-    }
+static void name_thread(packer *state, const rhi_track *track) {
+    Runhook__Pb__ThreadName thread = RUNHOOK__PB__THREAD_NAME__INIT;
+    thread.key = track->thread_id;
+    thread.value = rhi_unconst(rhi_text(state->profile, track->name));
+    Runhook__Pb__DeviceStats piece = RUNHOOK__PB__DEVICE_STATS__INIT;
+    piece.n_thread_names = 1;
+    piece.thread_names = (Runhook__Pb__ThreadName *[]){&thread};
+    rhi_proto_pack(state->out, &piece.base);
+}
 
-    rhi_buffer *inner = &state->text;
-    inner->size = 0;
-    rhi_proto_open_field(inner, DEV_STATS_FIELD, state->device.size);
-    rhi_proto_open_field(out, STEP_STATS_FIELD, inner->size + state->device.size);
-    rhi_buffer_append(out, inner->data, inner->size);
-    rhi_buffer_append(out, state->device.data, state->device.size);
-    return !state->text.failed && !state->device.failed && !out->failed;
+/* Appends a RunMetadata with one device, whose ops are `keys`. It is field 1 of field 1. */
+static void pack_device(packer *state, const rhi_sort_key *keys, size_t count) {
+    const rh_profile *profile = state->profile;
+    rhi_buffer *out = state->out;
+    size_t start = out->size;
+    rhi_buffer_extend(out, 2 * (1 + WIDE_LENGTH));
+    state->text.size = 0;
+    rhi_append_node_device(&state->text, rhi_text(profile, (rhi_string)keys->major));
+    rhi_proto_append_field(out, 1, rhi_buffer_bytes(&state->text));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t track = profile->events.items[keys[i].index].track;
+        pack_node(state, keys[i].index);
+        if (!state->track_named[track])
+            name_thread(state, &profile->tracks.items[track]);
+        state->track_named[track] = true;
+    }
+    for (int level = 0; level < 2 && !out->failed; level++) {
+        out->data[start++] = 1 << 3 | RHI_WIRE_BYTES;
+        size_t size = out->size - start - WIDE_LENGTH;
+        for (int i = 1; i <= WIDE_LENGTH; i++, size >>= 7)
+            out->data[start++] = (char)((size & 0x7f) | (i < WIDE_LENGTH ? 0x80 : 0));
+    }
 }
 
 static bool pack_spans(const rh_profile *profile, rhi_buffer *out) {
-    packer state = {.profile = profile,
-                    .track_named = rhi_new_array(profile->tracks.count, sizeof(bool))};
-    rhi_sort_key *keys = rhi_new_array(profile->events.count, sizeof *keys);
     size_t count = 0;
-    for (uint32_t i = 0; keys && i < profile->events.count; i++) {
+    for (size_t i = 0; i < profile->events.count; i++)
+        count += rhi_is_span_op(&profile->events.items[i]);
+    packer state = {profile, out,
+                    .track_named = rhi_new_array(profile->tracks.count, sizeof(bool))};
+    rhi_sort_key *keys = rhi_new_array(count, sizeof *keys);
+    for (uint32_t i = 0, used = 0; keys && used < count; i++) {
         const rhi_event *event = &profile->events.items[i];
         if (rhi_is_span_op(event))
-            keys[count++] =
+            keys[used++] =
                 (rhi_sort_key){.major = profile->tracks.items[event->track].device, .index = i};
     }
     bool ok = keys && state.track_named && rhi_sort(keys, count);
     for (size_t first = 0, end = 0; ok && first < count; first = end) {
         while (end < count && keys[end].major == keys[first].major)
             end++;
-        ok = pack_device(&state, keys + first, end - first, out);
+        pack_device(&state, keys + first, end - first);
     }
+    ok = ok && !state.text.failed && !out->failed;
     free(keys);
     free(state.track_named);
-    rhi_arena_free(&state.arena);
     rhi_buffer_free(&state.text);
-    rhi_buffer_free(&state.device);
     return ok;
+}
+
+rh_status rhi_append_spans_as_run_metadata(rh_profile *profile, rhi_buffer *out, rh_error *error) {
+    RHI_TRY(rhi_name_nodes(profile, error));
+    return pack_spans(profile, out) && rhi_store_capture(profile, out) ? RH_OK
+                                                                       : RHI_NO_MEMORY(error);
 }
 
 rh_status rh_profile_run_metadata(rh_profile *profile, rh_bytes *bytes, rh_error *error) {
     RHI_REQUIRE(profile, error);
     RHI_REQUIRE(bytes, error);
+    if (profile->was_parsed)
+        return RHI_FAIL(error, RH_FAILED_PRECONDITION,
+                        "%s: a parsed profile does not keep its bytes", __func__);
     rhi_buffer *out = &profile->run_metadata;
-    if (!profile->spans_in_run_metadata) {
-        RHI_TRY(rhi_name_nodes(profile, error));
-        size_t backend_size = out->size;
-        if (!pack_spans(profile, out) || !rhi_store_capture(profile, out)) {
-            out->size = backend_size;
-            out->failed = false;
-            return RHI_NO_MEMORY(error);
+    if (out->size == 0) {
+        rhi_buffer_append(out, profile->backend_bytes.data, profile->backend_bytes.size);
+        rh_status status = rhi_append_spans_as_run_metadata(profile, out, error);
+        if (status != RH_OK) {
+            rhi_buffer_free(out);
+            return status;
         }
-        profile->spans_in_run_metadata = true;
     }
     *bytes = rhi_buffer_bytes(out);
     return RH_OK;

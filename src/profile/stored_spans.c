@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "base/proto.h"
 
-enum { CAPTURE_FIELD = 2040 };
+enum { PRIVATE_FIELD = 2040 };
 
 /* ---- Storing ---- */
 
@@ -14,13 +14,12 @@ static char *text_of(const rh_profile *profile, rhi_string string) {
 static Runhook__Pb__Span *store_span(const rh_profile *profile, const rhi_event *event,
                                      rhi_arena *arena) {
     Runhook__Pb__Span *span = rhi_arena_alloc(arena, sizeof *span);
-    char **texts = rhi_arena_alloc(
-        arena, (2 * (size_t)event->arguments.count + event->inputs.count) * sizeof *texts);
+    char **texts = rhi_arena_alloc(arena, 2 * (size_t)event->arguments.count * sizeof *texts);
     if (!span || !texts)
         return NULL;
     runhook__pb__span__init(span);
     span->track = event->track;
-    span->run_id = event->run_id;
+
     span->clipped = event->clipped;
     span->arguments = texts;
     for (uint32_t i = 0; i < event->arguments.count; i++) {
@@ -28,26 +27,43 @@ static Runhook__Pb__Span *store_span(const rh_profile *profile, const rhi_event 
         texts[span->n_arguments++] = text_of(profile, argument->key);
         texts[span->n_arguments++] = text_of(profile, argument->value);
     }
-    span->inputs = texts + span->n_arguments;
-    for (uint32_t i = 0; i < event->inputs.count; i++)
-        span->inputs[span->n_inputs++] =
-            text_of(profile, profile->inputs.items[event->inputs.first + i].name);
     return span;
 }
 
-Runhook__Pb__Span *rhi_store_op(const rh_profile *profile, const rhi_event *event,
-                                const char *node_name, rhi_arena *arena) {
-    Runhook__Pb__Span *span = store_span(profile, event, arena);
-    if (!span)
-        return NULL;
-    span->has_name = strcmp(node_name, rhi_text(profile, event->name)) != 0;
-    if (span->has_name)
-        span->name = text_of(profile, event->name);
-    span->scope_size = (uint32_t)rhi_text_size(profile, event->scope);
-    span->type = text_of(profile, event->type);
-    span->flops = event->flops;
-    span->parameters = event->parameters;
-    return span;
+size_t rhi_room_for_stored_op(const rh_profile *profile, const rhi_event *event) {
+    size_t room = rhi_text_size(profile, event->name) + rhi_text_size(profile, event->type) +
+                  10 * RHI_WIRE_FIELD_ROOM;
+    for (uint32_t i = 0; i < event->arguments.count; i++) {
+        const rhi_argument *argument = &profile->arguments.items[event->arguments.first + i];
+        room += rhi_text_size(profile, argument->key) + rhi_text_size(profile, argument->value) +
+                2 * RHI_WIRE_FIELD_ROOM;
+    }
+    for (uint32_t i = 0; i < event->inputs.count; i++)
+        room += rhi_text_size(profile, profile->inputs.items[event->inputs.first + i].name) +
+                RHI_WIRE_FIELD_ROOM;
+    return room;
+}
+
+/* The numbers are those of Span in proto/spans.proto. */
+char *rhi_store_op(char *at, const rh_profile *profile, const rhi_event *event,
+                   rhi_string node_name) {
+    char *span = rhi_wire_open(at, PRIVATE_FIELD);
+    at = rhi_wire_integer(span, 1, event->track);
+    if (node_name != event->name)
+        at = rhi_wire_text(at, 3, rhi_text_bytes(profile, event->name));
+    at = rhi_wire_integer(at, 5, (int64_t)rhi_text_size(profile, event->scope));
+    for (uint32_t i = 0; i < event->arguments.count; i++) {
+        const rhi_argument *argument = &profile->arguments.items[event->arguments.first + i];
+        at = rhi_wire_item(at, 6, rhi_text_bytes(profile, argument->key));
+        at = rhi_wire_item(at, 6, rhi_text_bytes(profile, argument->value));
+    }
+    at = rhi_wire_text(rhi_wire_integer(at, 7, event->clipped), 8,
+                       rhi_text_bytes(profile, event->type));
+    for (uint32_t i = 0; i < event->inputs.count; i++)
+        at = rhi_wire_item(
+            at, 9, rhi_text_bytes(profile, profile->inputs.items[event->inputs.first + i].name));
+    at = rhi_wire_integer(rhi_wire_integer(at, 10, event->flops), 11, event->parameters);
+    return rhi_wire_close(span, rhi_wire_integer(at, 12, node_name != event->name));
 }
 
 static void store_track(const rh_profile *profile, const rhi_track *track, rhi_buffer *out) {
@@ -89,6 +105,7 @@ bool rhi_store_capture(const rh_profile *profile, rhi_buffer *out) {
     rhi_arena arena = {0};
     Runhook__Pb__Capture head = RUNHOOK__PB__CAPTURE__INIT;
     head.dropped_spans = profile->dropped_spans;
+    head.run_id = profile->run_id;
     head.rank = profile->origin.place.rank;
     head.world_size = profile->origin.place.world_size;
     head.clock_offset_ns = profile->origin.clock_offset_ns;
@@ -99,7 +116,7 @@ bool rhi_store_capture(const rh_profile *profile, rhi_buffer *out) {
         if (profile->events.items[i].kind != RHI_OP)
             store_other(profile, &profile->events.items[i], &arena, &capture);
     }
-    rhi_proto_append_field(out, CAPTURE_FIELD, rhi_buffer_bytes(&capture));
+    rhi_proto_append_field(out, PRIVATE_FIELD, rhi_buffer_bytes(&capture));
     out->failed |= capture.failed;
     rhi_buffer_free(&capture);
     rhi_arena_free(&arena);
@@ -110,7 +127,7 @@ bool rhi_store_capture(const rh_profile *profile, rhi_buffer *out) {
 
 static void restore_span(rh_profile *profile, const Runhook__Pb__Span *span, rhi_event *event) {
     event->track = span->track;
-    event->run_id = span->run_id;
+
     event->clipped = span->clipped;
     event->arguments =
         (rhi_range){(uint32_t)profile->arguments.count, (uint32_t)(span->n_arguments / 2)};
@@ -146,7 +163,7 @@ static rh_status restore_other(rh_profile *profile, const Runhook__Pb__Span *spa
         return RHI_INVALID(
             error, "malformed RunMetadata: span '%s' has an impossible time, value or track",
             span->name);
-    rhi_event event = {.kind = (rhi_event_kind)span->kind,
+    rhi_event event = {.kind = (uint8_t)span->kind,
                        .start_ns = span->start_ns,
                        .end_ns = span->start_ns + span->length_ns,
                        .name = rhi_profile_string(profile, span->name),
@@ -168,6 +185,7 @@ static rh_status restore(rh_profile *profile, rh_bytes bytes, rhi_arena *arena, 
     if (capture->rank < 0 || capture->rank >= rhi_max(capture->world_size, 1))
         return RHI_INVALID(error, "malformed RunMetadata: its rank is outside its world");
     profile->dropped_spans = rhi_clamp(capture->dropped_spans, 0, INT64_MAX >> 24);
+    profile->run_id = capture->run_id;
     profile->origin = (rhi_origin){{capture->rank, capture->world_size}, capture->clock_offset_ns};
     for (size_t i = 0; i < capture->n_tracks; i++) {
         const Runhook__Pb__Track *stored = capture->tracks[i];
@@ -187,7 +205,7 @@ rh_status rhi_restore_capture(rh_profile *profile, rh_bytes run_metadata, rh_err
     RHI_TRY(rhi_proto_check("RunMetadata", run_metadata, error));
     rh_bytes last = {0};
     for (rhi_proto_field field; rhi_proto_next_field(&run_metadata, &field);) {
-        if (field.number == CAPTURE_FIELD)
+        if (field.number == PRIVATE_FIELD)
             last = field.bytes;
     }
     rhi_arena arena = {0};

@@ -5,9 +5,10 @@
 #include "profile/model.h"
 #include "spans.pb-c.h"
 
-/* What an op's node cannot say. NULL if memory ran out. */
-Runhook__Pb__Span *rhi_store_op(const rh_profile *profile, const rhi_event *event,
-                                const char *node_name, rhi_arena *arena);
+/* Writes the field for what an op's node cannot say, as wire.h does, in this much room. */
+size_t rhi_room_for_stored_op(const rh_profile *profile, const rhi_event *event);
+char *rhi_store_op(char *at, const rh_profile *profile, const rhi_event *event,
+                   rhi_string node_name);
 
 /* Appends a RunMetadata with the tracks and the events that are not ops. False if memory ran out.
  */

@@ -96,6 +96,10 @@ int64_t rh_recording_length(const rh_recording *recording) {
     return recording ? rhi_max(recording->spans.end.ns - recording->spans.start.ns, 0) : 0;
 }
 
+static void release_owner(void *recording) {
+    rh_recording_release(recording);
+}
+
 rh_status rh_recording_profile(const rh_recording *recording, rh_profile **profile,
                                rh_error *error) {
     RHI_REQUIRE(profile, error);
@@ -105,9 +109,12 @@ rh_status rh_recording_profile(const rh_recording *recording, rh_profile **profi
     if (!made)
         return RHI_NO_MEMORY(error);
     made->origin = recording->origin;
+    if (recording->run_metadata.size > 0) {
+        made->owner = rh_recording_retain(rhi_unconst(recording));
+        made->release = release_owner;
+    }
     rhi_profile_add_recording(made, &recording->spans, recording->run_id, recording->step);
-    rh_status status =
-        rhi_profile_add_run_metadata(made, recording->run_metadata, recording->run_id, error);
+    rh_status status = rhi_profile_add_run_metadata(made, recording->run_metadata, error);
     if (status == RH_OK)
         status = rhi_profile_finish(made, error);
     if (status == RH_OK)

@@ -17,11 +17,11 @@ static void fill_tables(void) {
     }
 }
 
-uint32_t rhi_crc32c_portable(const void *data, size_t size) {
+uint32_t rhi_crc32c_portable(uint32_t crc, const void *data, size_t size) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_tables);
     const unsigned char *at = data;
-    uint32_t crc = UINT32_MAX;
+    crc = ~crc;
     for (; size >= 8; at += 8, size -= 8) {
         crc = tables[7][at[0] ^ (crc & 0xff)] ^ tables[6][at[1] ^ (crc >> 8 & 0xff)] ^
               tables[5][at[2] ^ (crc >> 16 & 0xff)] ^ tables[4][at[3] ^ crc >> 24] ^
@@ -49,9 +49,9 @@ uint32_t rhi_crc32c_portable(const void *data, size_t size) {
 #endif
 
 #ifdef WITH_CRC_INSTRUCTIONS
-WITH_CRC_INSTRUCTIONS static uint32_t crc32c_hardware(const void *data, size_t size) {
+WITH_CRC_INSTRUCTIONS static uint32_t crc32c_hardware(uint32_t crc, const void *data, size_t size) {
     const unsigned char *at = data;
-    uint32_t crc = UINT32_MAX;
+    crc = ~crc;
     for (uint64_t word; size >= sizeof word; at += sizeof word, size -= sizeof word) {
         memcpy(&word, at, sizeof word);
         CRC_OF_WORD(crc, word);
@@ -62,10 +62,10 @@ WITH_CRC_INSTRUCTIONS static uint32_t crc32c_hardware(const void *data, size_t s
 }
 #endif
 
-uint32_t rhi_crc32c(const void *data, size_t size) {
+uint32_t rhi_crc32c(uint32_t crc, const void *data, size_t size) {
 #ifdef WITH_CRC_INSTRUCTIONS
     if (CPU_HAS_CRC_INSTRUCTIONS())
-        return crc32c_hardware(data, size);
+        return crc32c_hardware(crc, data, size);
 #endif
-    return rhi_crc32c_portable(data, size);
+    return rhi_crc32c_portable(crc, data, size);
 }

@@ -17,7 +17,7 @@
 
 #define FILE_PREFIX "events.out.tfevents."
 
-enum { HEADER_SIZE = 12, FOOTER_SIZE = 4, LARGEST_QUEUE = 1 << 20, SECONDS_DIGITS = 10 };
+enum { LARGEST_QUEUE = 1 << 20, SECONDS_DIGITS = 10 };
 
 struct rhi_event_log {
     rhi_directory directory;
@@ -43,15 +43,19 @@ static rhi_event_log *logs; /* guarded by the process lock */
 /* ---- Records ---- */
 
 static size_t record_size_at(const char *record) {
-    return HEADER_SIZE + (size_t)rhi_load_little_endian(record, 8) + FOOTER_SIZE;
+    return RHI_RECORD_HEADER + (size_t)rhi_load_little_endian(record, 8) + RHI_RECORD_FOOTER;
+}
+
+static void frame_length(char *header, uint64_t size) {
+    rhi_store_little_endian(header, size, 8);
+    rhi_store_little_endian(header + 8, rhi_masked_crc32c(header, 8), 4);
 }
 
 static void frame(char *record, rh_bytes event) {
-    rhi_store_little_endian(record, event.size, 8);
-    rhi_store_little_endian(record + 8, rhi_masked_crc32c(record, 8), 4);
-    memcpy(record + HEADER_SIZE, event.data, event.size);
-    rhi_store_little_endian(record + HEADER_SIZE + event.size,
-                            rhi_masked_crc32c(event.data, event.size), FOOTER_SIZE);
+    frame_length(record, event.size);
+    memcpy(record + RHI_RECORD_HEADER, event.data, event.size);
+    rhi_store_little_endian(record + RHI_RECORD_HEADER + event.size,
+                            rhi_masked_crc32c(event.data, event.size), RHI_RECORD_FOOTER);
 }
 
 /* ---- Files. From here on the log's lock is held, unless a function takes it. ---- */
@@ -94,7 +98,7 @@ static rh_status write_version(rhi_event_log *log, int64_t now_ns, rh_error *err
     event.what_case = RUNHOOK__PB__EVENT__WHAT_FILE_VERSION;
     event.file_version = rhi_unconst("brain.Event:2");
     uint8_t packed[32];
-    char record[HEADER_SIZE + sizeof packed + FOOTER_SIZE];
+    char record[RHI_RECORD_HEADER + sizeof packed + RHI_RECORD_FOOTER];
     frame(record, (rh_bytes){packed, runhook__pb__event__pack(&event, packed)});
     size_t size = record_size_at(record);
     if (rhi_write_fully(log->fd, record, size) == size)
@@ -176,7 +180,7 @@ static bool is_due(rhi_event_log *log, rhi_batching batching) {
 
 static rh_status append(rhi_event_log *log, rh_bytes event, rhi_batching batching,
                         rh_error *error) {
-    size_t size = HEADER_SIZE + event.size + FOOTER_SIZE;
+    size_t size = RHI_RECORD_HEADER + event.size + RHI_RECORD_FOOTER;
     char *record = rhi_buffer_extend(&log->queue, size);
     if (!record) {
         log->queue.failed = false;
@@ -204,6 +208,45 @@ rh_status rhi_event_log_append(rhi_event_log *log, rh_bytes event, bool is_sessi
         log->has_start = status == RH_OK;
     }
     log->has_history = true;
+    pthread_mutex_unlock(&log->lock);
+    return status;
+}
+
+static rh_status write_parts(rhi_event_log *log, const rh_bytes *parts, size_t count,
+                             rh_error *error) {
+    RHI_TRY(send_queue(log, error));
+    if (log->fd < 0)
+        RHI_TRY(begin_file(log, error));
+    uint64_t size = 0;
+    uint32_t crc = 0;
+    for (size_t i = 0; i < count; i++) {
+        size += parts[i].size;
+        crc = rhi_crc32c(crc, parts[i].data, parts[i].size);
+    }
+    char header[RHI_RECORD_HEADER];
+    char footer[RHI_RECORD_FOOTER];
+    frame_length(header, size);
+    rhi_store_little_endian(footer, rhi_mask_crc(crc), sizeof footer);
+    for (size_t i = 0; i < count + 2; i++) {
+        rh_bytes piece = i == 0       ? (rh_bytes){header, sizeof header}
+                         : i <= count ? parts[i - 1]
+                                      : (rh_bytes){footer, sizeof footer};
+        size_t written = rhi_write_fully(log->fd, piece.data, piece.size);
+        if (written == piece.size)
+            continue;
+        rh_status status = fail_to_write(log, errno, error);
+        if (i > 0 || written > 0)
+            leave_file(log);
+        return status;
+    }
+    log->file_has_events = log->has_history = true;
+    return RH_OK;
+}
+
+rh_status rhi_event_log_write_parts(rhi_event_log *log, const rh_bytes *parts, size_t count,
+                                    rh_error *error) {
+    pthread_mutex_lock(&log->lock);
+    rh_status status = write_parts(log, parts, count, error);
     pthread_mutex_unlock(&log->lock);
     return status;
 }

@@ -29,6 +29,10 @@ typedef struct rhi_batching {
 rh_status rhi_event_log_append(rhi_event_log *log, rh_bytes event, bool is_session_start,
                                rhi_batching batching, rh_error *error);
 
+/* Writes the queue and then one event that is in parts, without copying them. */
+rh_status rhi_event_log_write_parts(rhi_event_log *log, const rh_bytes *parts, size_t count,
+                                    rh_error *error);
+
 rh_status rhi_event_log_flush(rhi_event_log *log, bool sync, rh_error *error);
 
 #endif

@@ -93,5 +93,6 @@ rh_status rh_writer_open(const char *directory, const rh_writer_options *options
     rh_writer_vtable vtable = {sizeof vtable, self, destroy, write_record, flush};
     RHI_TRY(rh_writer_create(&vtable, writer, error));
     (*writer)->clock = self->clock;
+    (*writer)->log = log;
     return RH_OK;
 }

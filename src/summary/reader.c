@@ -11,13 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    HEADER_SIZE = 12,
-    FOOTER_SIZE = 4,
-    HEAD_SIZE = 4096,
-    PIECE_SIZE = 256 * 1024,
-    LARGEST_RUN_METADATA = 1 << 30
-};
+enum { HEAD_SIZE = 4096, PIECE_SIZE = 256 * 1024, LARGEST_RUN_METADATA = 1 << 30 };
 
 struct rh_reader {
     rhi_input_file *file;
@@ -81,7 +75,7 @@ static rh_status check_source(const rh_reader *reader, rh_error *error) {
 /* ---- Event files ---- */
 
 static bool has_checksum(const char *data, size_t size) {
-    return rhi_load_little_endian(data + size, FOOTER_SIZE) == rhi_masked_crc32c(data, size);
+    return rhi_load_little_endian(data + size, RHI_RECORD_FOOTER) == rhi_masked_crc32c(data, size);
 }
 
 static bool rest_is_zeros(rh_reader *reader) {
@@ -97,7 +91,7 @@ static bool rest_is_zeros(rh_reader *reader) {
 static rh_status read_record(rh_reader *reader, rh_bytes *payload, rh_error *error) {
     reader->is_over = true;
     uint64_t size = 0;
-    if (have(reader, HEADER_SIZE)) {
+    if (have(reader, RHI_RECORD_HEADER)) {
         if (!has_checksum(here(reader), sizeof size))
             return RHI_FAIL(error, RH_DATA_LOSS,
                             rest_is_zeros(reader)
@@ -108,7 +102,7 @@ static rh_status read_record(rh_reader *reader, rh_bytes *payload, rh_error *err
             return RHI_FAIL(error, RH_DATA_LOSS,
                             "a record has %" PRIu64 " bytes, and the limit is 2 GiB", size);
     }
-    if (!have(reader, HEADER_SIZE + (size_t)size + FOOTER_SIZE)) {
+    if (!have(reader, RHI_RECORD_HEADER + (size_t)size + RHI_RECORD_FOOTER)) {
         RHI_TRY(check_source(reader, error));
         if (available(reader) == 0)
             return RH_OK;
@@ -117,8 +111,8 @@ static rh_status read_record(rh_reader *reader, rh_bytes *payload, rh_error *err
             "the last record is unfinished; the file is being written, or was cut short");
     }
     reader->is_over = false;
-    *payload = (rh_bytes){here(reader) + HEADER_SIZE, (size_t)size};
-    advance(reader, HEADER_SIZE + payload->size + FOOTER_SIZE);
+    *payload = (rh_bytes){here(reader) + RHI_RECORD_HEADER, (size_t)size};
+    advance(reader, RHI_RECORD_HEADER + payload->size + RHI_RECORD_FOOTER);
     return has_checksum(payload->data, payload->size)
                ? RH_OK
                : RHI_FAIL(error, RH_DATA_LOSS, "a record is damaged");
@@ -280,7 +274,7 @@ rh_status rh_reader_next(rh_reader *reader, const rh_record **record, rh_error *
 static rh_status recognize(rh_reader *reader, rh_error *error) {
     if (!have(reader, HEAD_SIZE) && available(reader) == 0)
         return rhi_context(check_source(reader, error), error, "'%s'", reader->path);
-    if (available(reader) >= HEADER_SIZE && has_checksum(here(reader), sizeof(uint64_t)))
+    if (available(reader) >= RHI_RECORD_HEADER && has_checksum(here(reader), sizeof(uint64_t)))
         return RH_OK;
     rh_bytes head = {here(reader), (size_t)rhi_min((int64_t)available(reader), HEAD_SIZE)};
     reader->contents = rhi_looks_like_run_metadata(head) ? RUN_METADATA_FILE : EVENTS;
@@ -292,7 +286,7 @@ static rh_status recognize(rh_reader *reader, rh_error *error) {
     if (*here(reader) == '\x09' && strstr(name, "_Debug"))
         reader->contents = DUMPED_TENSOR;
     bool may_be_binary =
-        head.size < HEADER_SIZE || strlen(rhi_buffer_string(&reader->window)) < head.size;
+        head.size < RHI_RECORD_HEADER || strlen(rhi_buffer_string(&reader->window)) < head.size;
     if (reader->contents != EVENTS ||
         (may_be_binary && strstr(name, "tfevents") && strncmp(name, "._", 2) != 0))
         return RH_OK;

@@ -126,7 +126,11 @@ rh_status rh_write_scalar(rh_writer *writer, const char *tag, double value, int6
                           rh_error *error) {
     rhi_target target;
     rh_status status = rhi_target_for_tag(&target, writer, tag, step, error);
-    if (rhi_target_is_wanted(&target, status)) {
+    size_t tag_size = rhi_target_is_wanted(&target, status) ? strlen(target.tag) : 0;
+    if (tag_size > 0 && tag_size <= RHI_SHORT_TAG) {
+        status = rhi_writer_emit_scalar(target.writer, (rh_bytes){target.tag, tag_size}, value,
+                                        target.step, error);
+    } else if (tag_size > 0) {
         Runhook__Pb__Value entry = RUNHOOK__PB__VALUE__INIT;
         entry.tag = rhi_unconst(target.tag);
         entry.kind_case = RUNHOOK__PB__VALUE__KIND_SIMPLE_VALUE;

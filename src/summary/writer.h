@@ -12,6 +12,7 @@ struct rh_writer {
     rh_writer_vtable vtable;
     rhi_clock clock;
     uint32_t process;
+    struct rhi_event_log *log; /* NULL unless it writes event files */
 
     /* Guarded by the process lock. */
     size_t references;
@@ -23,6 +24,17 @@ struct rh_writer {
  * `record`. */
 rh_status rhi_writer_emit(rh_writer *writer, Runhook__Pb__Event *event, rh_record *record,
                           rh_error *error);
+
+/* The same for a scalar with a short, clean tag. Most events are these, so it packs them by hand.
+ */
+enum { RHI_SHORT_TAG = 256 };
+rh_status rhi_writer_emit_scalar(rh_writer *writer, rh_bytes tag, double value, int64_t step,
+                                 rh_error *error);
+
+/* A graph or, with a tag, run metadata at step 0, that is in two parts. An event file gets large
+ * ones with no copy made. */
+rh_status rhi_write_in_parts(rh_writer *writer, const char *tag, rh_bytes first, rh_bytes second,
+                             rh_error *error);
 
 /* On success the writer takes over the open directory. */
 rh_status rhi_writer_stand_in(rh_writer *writer, rhi_directory *directory, rh_error *error);

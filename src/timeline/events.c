@@ -7,7 +7,7 @@
 #include <float.h>
 #include <math.h>
 
-static inline void put_micros(rhi_printer *p, const char *before, int64_t ns) {
+PIECE void put_micros(rhi_printer *p, const char *before, int64_t ns) {
     put_int(p, before, ns / 1000);
     int64_t rest = ns % 1000;
     if (rest == 0)
@@ -19,14 +19,13 @@ static inline void put_micros(rhi_printer *p, const char *before, int64_t ns) {
 
 /* Some Perfetto versions read a length as a double, multiply by 1,000 and cut off the rest, which
  * makes 1.001 a nanosecond short. A digit far below the nanosecond tips such a value over. */
-static inline void put_length(rhi_printer *p, int64_t ns) {
+PIECE void put_length(rhi_printer *p, int64_t ns) {
     put_micros(p, ",\"dur\":", ns);
     if (ns % 1000 != 0 && (int64_t)((double)ns / 1000 * 1000) < ns)
         put(p, "0001");
 }
 
-static inline void begin_in_lane(rhi_printer *p, const char *phase, uint32_t event,
-                                 int64_t time_ns) {
+PIECE void begin_in_lane(rhi_printer *p, const char *phase, uint32_t event, int64_t time_ns) {
     rhi_track_ids ids = p->ids[p->profile->events.items[event].track];
     begin_event(p, phase, ids.pid);
     put_int(p, ",\"tid\":", p->tids.items[ids.first_lane + p->layout.placements[event].lane]);
@@ -95,17 +94,19 @@ static void put_slice(rhi_printer *p, uint32_t index) {
                                              [RHI_RUN] = ",\"cat\":\"Run\",\"name\":",
                                              [RHI_INSTANT] = ",\"cat\":\"Instant\",\"name\":"};
     const rhi_event *event = &p->profile->events.items[index];
-    begin_in_lane(p, event->kind == RHI_INSTANT ? "i" : "X", index, event->start_ns);
-    if (event->kind == RHI_INSTANT)
+    if (event->kind == RHI_INSTANT) {
+        begin_in_lane(p, "i", index, event->start_ns);
         put(p, ",\"s\":\"t\"");
-    else
+    } else {
+        begin_in_lane(p, "X", index, event->start_ns);
         put_length(p, event->end_ns - event->start_ns);
+    }
     put_string(p, categories[event->kind], event->kind == RHI_OP ? event->type : event->name);
     put_string(p, ",\"args\":{\"name\":", event->name);
     if (event->kind == RHI_OP)
         put_op_details(p, event);
-    if (event->run_id)
-        put_int(p, ",\"id\":", event->run_id);
+    if (p->profile->run_id)
+        put_int(p, ",\"id\":", p->profile->run_id);
     if (event->kind == RHI_RUN)
         put_int(p, ",\"step\":", event->step);
     if (event->clipped)
@@ -135,8 +136,8 @@ static void put_memory_use(void *user, rhi_string allocator, int64_t time_ns, in
 
 /* ---- Flows ---- */
 
-static void put_flow_end(rhi_printer *p, const char *phase, uint32_t event, int64_t time_ns,
-                         rhi_string name) {
+PIECE void put_flow_end(rhi_printer *p, const char *phase, uint32_t event, int64_t time_ns,
+                        rhi_string name) {
     begin_in_lane(p, phase, event, time_ns);
     put_int(p, *phase == 'f' ? ",\"bp\":\"e\",\"id\":" : ",\"id\":", p->flows);
     put_string(p, ",\"cat\":\"DataFlow\",\"name\":", name);

@@ -60,21 +60,29 @@ void rhi_name_process(rhi_printer *p, uint32_t pid, const char *name, const char
 /* All of the current profile. False if memory ran out. */
 bool rhi_put_events(rhi_printer *p);
 
-/* ---- Pieces of JSON ---- */
+/* ---- Pieces of JSON. Inlined, a constant text is a few moves. ---- */
 
-static inline void put(rhi_printer *p, const char *text) {
+#define PIECE static inline __attribute__((always_inline))
+
+PIECE void put(rhi_printer *p, const char *text) {
     rhi_buffer_puts(&p->out, text);
 }
 
-static inline void put_int(rhi_printer *p, const char *before, int64_t value) {
+PIECE void put_int(rhi_printer *p, const char *before, int64_t value) {
     put(p, before);
     rhi_append_int(&p->out, value);
 }
 
-static inline void put_string(rhi_printer *p, const char *before, rhi_string string) {
+PIECE void put_string(rhi_printer *p, const char *before, rhi_string string) {
     put(p, before);
-    rhi_append_json_string(&p->out, rhi_text(p->profile, string),
-                           rhi_text_size(p->profile, string));
+    rh_bytes text = rhi_text_bytes(p->profile, string);
+    char *at = rhi_is_plain(p->profile, string) ? rhi_buffer_extend(&p->out, text.size + 2) : NULL;
+    if (at) {
+        memcpy(at + 1, text.data, text.size);
+        at[0] = at[text.size + 1] = '"';
+    } else {
+        rhi_append_json_string(&p->out, text.data, text.size);
+    }
 }
 
 /* Goes back inside the quotes of the string just put, to add to it. */
@@ -83,12 +91,14 @@ static inline void reopen_string(rhi_printer *p) {
         p->out.size--;
 }
 
-static inline void begin_event(rhi_printer *p, const char *phase, uint32_t pid) {
+PIECE void begin_event(rhi_printer *p, const char *phase, uint32_t pid) {
     enum { SPOOL_SIZE = 64 * 1024 };
     if (p->out.size >= SPOOL_SIZE)
         rhi_spool(p);
-    put(p, p->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
+    if (p->has_events)
+        put(p, ",");
     p->has_events = true;
+    put(p, "\n{\"ph\":\"");
     put(p, phase);
     put_int(p, "\",\"pid\":", pid);
 }

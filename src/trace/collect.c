@@ -30,8 +30,8 @@ typedef struct thread_state {
 typedef struct collector {
     rh_profile *profile;
     const rhi_recording *recording;
-    int64_t run_id;
     double ns_per_tick;
+    rhi_string last_type, last_allocator; /* which mostly come again */
     span_state *spans;
     rhi_interner serials;
     RHI_ARRAY(thread_state) threads; /* numbered as in `serials` */
@@ -224,8 +224,7 @@ static void add_event(collector *state, const rhi_span_record *record, span_stat
         return;
     rh_profile *profile = state->profile;
     thread_state *thread = &state->threads.items[state->thread];
-    rhi_event event = {.run_id = state->run_id,
-                       .track = thread->default_track,
+    rhi_event event = {.track = thread->default_track,
                        .scope = scope_at(state, thread, record->tick)};
     event.start_ns = event.end_ns = wall_of_tick(state, record->tick);
     /* A counter keeps its whole name, since that alone tells one plot from another. */
@@ -244,7 +243,8 @@ static void add_event(collector *state, const rhi_span_record *record, span_stat
         open_scope(profile, thread, record->span, event.scope, name);
     } else {
         event.kind = RHI_OP;
-        event.type = rhi_profile_intern(profile, extra_of(record), record->extra_size);
+        event.type = rhi_profile_intern_again(profile, extra_of(record), record->extra_size,
+                                              &state->last_type);
         set_end(state, span, &event);
         SET_ASIDE(profile, inputs, event.inputs, span->input_count);
         SET_ASIDE(profile, outputs, event.outputs, span->output_count);
@@ -262,14 +262,14 @@ static void add_output(collector *state, const rhi_span_record *record, rhi_even
     rhi_output_extra extra;
     memcpy(&extra, extra_of(record), record->extra_size);
     size_t rank = (record->extra_size - offsetof(rhi_output_extra, shape)) / sizeof(int64_t);
+    rh_bytes allocator = record->name_size ? (rh_bytes){name_of(record), record->name_size}
+                                           : (rh_bytes){"default", strlen("default")};
     rhi_output output = {.bytes = rhi_max(extra.bytes, 0),
                          .slot = (int32_t)event->outputs.count,
                          .dtype = (rh_dtype)extra.dtype,
-                         .allocator = record->name_size ? intern_name(state, record)
-                                                        : rhi_profile_string(profile, "default"),
-                         .shape = {(uint32_t)profile->dimensions.count, (uint32_t)rank}};
-    for (size_t axis = 0; axis < rank; axis++)
-        RHI_PROFILE_PUSH(profile, dimensions, extra.shape[axis]);
+                         .allocator = rhi_profile_intern_again(
+                             profile, allocator.data, allocator.size, &state->last_allocator),
+                         .shape = rhi_profile_shape(profile, extra.shape, rank)};
     profile->outputs.items[event->outputs.first + event->outputs.count++] = output;
 }
 
@@ -310,12 +310,13 @@ void rhi_profile_add_recording(rh_profile *profile, const rhi_recording *recordi
     int64_t ticks = rhi_max(recording->end.tick - recording->start.tick, 1);
     collector state = {.profile = profile,
                        .recording = recording,
-                       .run_id = run_id,
                        .ns_per_tick =
                            (double)(recording->end.ns - recording->start.ns) / (double)ticks,
                        .spans = rhi_new_array(recording->span_count, sizeof(span_state))};
     profile->dropped_spans += recording->dropped;
-    if (!state.spans || !enter_thread(&state, &recording->driver) ||
+    profile->run_id = run_id;
+    if (!state.spans || !rhi_interner_reserve(&profile->strings, recording->span_count) ||
+        !enter_thread(&state, &recording->driver) ||
         !RHI_RESERVE(&profile->events, profile->events.count + recording->span_count + 1)) {
         profile->out_of_memory = true;
     } else {
@@ -324,7 +325,6 @@ void rhi_profile_add_recording(rh_profile *profile, const rhi_recording *recordi
                          .start_ns = wall_of_ns(&state, recording->start.ns),
                          .end_ns =
                              wall_of_ns(&state, rhi_max(recording->end.ns, recording->start.ns)),
-                         .run_id = run_id,
                          .step = step,
                          .track = state.threads.items[0].default_track};
         if (run_id)

@@ -32,12 +32,14 @@ def extract(events, path):
     return metadata
 
 
-def save_with_tensorflow(events, path):
+def save_with_tensorflow(events, path, show_memory):
     import tensorflow.compat.v1 as tf
 
     metadata = extract(events, path)
     with tf.Graph().as_default():
-        hook = tf.train.ProfilerHook(save_steps=1, output_dir=str(folder / "theirs"))
+        hook = tf.train.ProfilerHook(
+            1, output_dir=str(folder / "theirs"), show_memory=show_memory == "1"
+        )
         Path("/proc/self/clear_refs").write_text("5")  # which resets the peak
         before, start = peak_bytes(), time.perf_counter()
         hook._save(1, hook._output_file.format(1), metadata.step_stats)
@@ -59,28 +61,38 @@ def ours(*arguments):
     return measure([BUILD / "tests/bench/bench_capture", folder / "ours", *arguments], 7)
 
 
-def compare(ops):
-    results = {"spans": ours("plain", ops)}
+def compare(ops, show_memory):
+    """On a chain, since TensorFlow's show_memory is quadratic on anything wider."""
+    results = {"spans": ours(show_memory, "chain", ops)}
     (events,) = (folder / "ours").glob("*tfevents*")
     events, foreign = events.rename(folder / "events"), folder / "run_metadata"
-    seconds, size = measure([sys.executable, __file__, folder, events, foreign], 3)
-    results["a backend's RunMetadata"] = ours("backend", foreign)
+    seconds, size = measure([sys.executable, __file__, folder, events, foreign, show_memory], 3)
+    results["a backend's RunMetadata"] = ours(show_memory, "backend", foreign)
     command = [BUILD / "src/cli/runhook", "timeline", foreign, "-o", folder / "ours/t.json"]
-    results["runhook timeline"] = ours("command", *command)
+    results["runhook timeline"] = ours(0, "command", *command, *["--hide-memory"][show_memory:])
 
-    print(f"{f'{ops:,} ops, TensorFlow':52} {seconds / ops * 1e6:10.2f} us  {size / ops:.0f} bytes an op")
+    title = f"{ops:,} ops{' with show_memory' * show_memory}, TensorFlow"
+    print(f"{title:52} {seconds / ops * 1e6:10.2f} us  {size / ops:.0f} bytes an op")
     for name, (own_seconds, own_size) in results.items():
         speed, memory = seconds / own_seconds, own_size / size
-        print(f"{'  ' + name:52} {own_seconds / ops * 1e6:10.2f} us  {own_size / ops:.0f} bytes an op")
+        print(
+            f"{'  ' + name:52} {own_seconds / ops * 1e6:10.2f} us  {own_size / ops:.0f} bytes an op"
+        )
         verdict = "met" if speed >= 40 and memory <= 0.1 else "MISSED"
-        print(f"  target: {speed:.0f} x as fast, at least 40; {memory:.3f} x the memory, at most 0.1: {verdict}")
+        print(
+            f"  target: {speed:.0f} x as fast, at least 40; {memory:.3f} x the memory, at most 0.1: {verdict}"
+        )
 
 
 if len(sys.argv) > 2:
     save_with_tensorflow(*sys.argv[2:])
 else:
-    for ops in SIZES:
-        compare(ops)
-    for shape, title in (("plain", "spans"), ("memory", "with show_memory"), ("overlap", "all overlapping")):
-        small, large = (ours(shape, ops) for ops in SIZES)
-        print(f"ten times the ops, {title:33} {large[0] / small[0]:10.1f} x the time, {large[1] / small[1]:.1f} x the memory")
+    for show_memory in (0, 1):
+        for ops in SIZES:
+            compare(ops, show_memory)
+    for shape in ("backprop", "overlap"):
+        small, large = (ours(1, shape, ops) for ops in SIZES)
+        title = f"ten times the ops, {shape} with show_memory"
+        print(
+            f"{title:52} {large[0] / small[0]:10.1f} x the time, {large[1] / small[1]:.1f} x the memory"
+        )

@@ -8,15 +8,15 @@
 #include <math.h>
 
 static void test_crc32c(void **state) {
-    assert_int_equal(rhi_crc32c("123456789", 9), 0xe3069283);
-    assert_int_equal(rhi_crc32c_portable("123456789", 9), 0xe3069283);
+    assert_int_equal(rhi_crc32c(0, "123456789", 9), 0xe3069283);
+    assert_int_equal(rhi_crc32c_portable(0, "123456789", 9), 0xe3069283);
     assert_int_equal(rhi_masked_crc32c("123456789", 9), 0xc78ab0e5);
     uint8_t bytes[128];
     for (size_t i = 0; i < sizeof bytes; i++)
         bytes[i] = (uint8_t)random_below(256);
     for (size_t size = 0; size < 100; size++)
-        assert_int_equal(rhi_crc32c(bytes + size % 9, size),
-                         rhi_crc32c_portable(bytes + size % 9, size));
+        assert_int_equal(rhi_crc32c(0, bytes + size % 9, size),
+                         rhi_crc32c_portable(0, bytes + size % 9, size));
 }
 
 static void test_utf8(void **state) {

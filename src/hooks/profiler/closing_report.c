@@ -12,16 +12,18 @@ static void drop_oldest(rhi_closing_report *report) {
     report->count--;
 }
 
-rh_status rhi_closing_report_add(rhi_closing_report *report, int64_t step, rh_bytes run_metadata,
-                                 rh_error *error) {
+rh_status rhi_closing_report_add(rhi_closing_report *report, int64_t step, rh_bytes backend,
+                                 rh_bytes spans, rh_error *error) {
     while (report->count == RHI_REPORTED_CAPTURES ||
-           (report->count > 0 && report->bytes + run_metadata.size > RHI_REPORTED_BYTES))
+           (report->count > 0 && report->bytes + backend.size + spans.size > RHI_REPORTED_BYTES))
         drop_oldest(report);
     struct rhi_kept_capture kept = {.step = rhi_max(step, 0)};
-    rhi_buffer_append(&kept.run_metadata, run_metadata.data, run_metadata.size);
+    rhi_buffer_reserve(&kept.run_metadata, backend.size + spans.size);
     RHI_TRY(rhi_buffer_status(&kept.run_metadata, error));
+    rhi_buffer_append(&kept.run_metadata, backend.data, backend.size);
+    rhi_buffer_append(&kept.run_metadata, spans.data, spans.size);
     report->captures[(report->first + report->count++) % RHI_REPORTED_CAPTURES] = kept;
-    report->bytes += run_metadata.size;
+    report->bytes += kept.run_metadata.size;
     return RH_OK;
 }
 

@@ -16,8 +16,8 @@ typedef struct rhi_closing_report {
 } rhi_closing_report;
 
 /* Older captures make way, but the latest is kept whatever its size. */
-rh_status rhi_closing_report_add(rhi_closing_report *report, int64_t step, rh_bytes run_metadata,
-                                 rh_error *error);
+rh_status rhi_closing_report_add(rhi_closing_report *report, int64_t step, rh_bytes backend,
+                                 rh_bytes spans, rh_error *error);
 
 /* Logs nothing if there was no capture. The graph may be empty. */
 rh_status rhi_closing_report_log(const rhi_closing_report *report, rh_bytes graph, rh_error *error);

@@ -1,10 +1,10 @@
 #include "hooks/profiler/store.h"
 
 #include "base/proto.h"
+#include "profile/run_metadata.h"
 #include "summary/crc32c.h"
+#include "summary/writer.h"
 #include "timeline/timeline.h"
-
-#include <runhook/summary.h>
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -98,38 +98,42 @@ static rh_status save_graph(rhi_capture_store *store, const rhi_capture *capture
     RHI_TRY(rhi_proto_check("GraphDef", backend, error));
     for (size_t i = 0; i < capture->count; i++)
         RHI_TRY(rhi_graph_add(&store->span_graph, profiles[i], &store->graph_is_unsaved, error));
-    uint32_t crc = rhi_crc32c(backend.data, backend.size);
+    uint32_t crc = rhi_crc32c(0, backend.data, backend.size);
     if (!store->graph_is_unsaved && crc == store->backend_graph_crc)
         return RH_OK;
 
-    rhi_buffer graph = {0};
-    rhi_buffer_append(&graph, backend.data, backend.size);
-    rhi_graph_serialize(&store->span_graph, &graph);
-    rh_status status = rhi_buffer_status(&graph, error);
-    if (status == RH_OK)
-        status = rh_write_graph(store->writer, graph.data, graph.size, error);
-    rhi_buffer_free(&graph);
+    rh_status status = rhi_write_in_parts(store->writer, NULL, backend,
+                                          rhi_buffer_bytes(&store->span_graph.def), error);
     store->graph_is_unsaved = status != RH_OK;
     store->backend_graph_crc = crc;
     return status;
 }
 
+static rh_status log_run(rhi_capture_store *store, const rhi_capture *capture, size_t index,
+                         rh_profile *profile, rhi_buffer *spans, rh_error *error) {
+    char tag[sizeof store->tag];
+    make_tag(store, capture, index, tag);
+    RHI_TRY(rhi_append_spans_as_run_metadata(profile, spans, error));
+    /* At step 0, as in TensorFlow, so that resuming from an earlier step does not hide it. */
+    RHI_TRY(rhi_write_in_parts(store->writer, tag, profile->backend_bytes, rhi_buffer_bytes(spans),
+                               error));
+    if (!store->options->report_at_end)
+        return RH_OK;
+    return rhi_closing_report_add(&store->report, capture->runs[index].step, profile->backend_bytes,
+                                  rhi_buffer_bytes(spans), error);
+}
+
 /* Each run has its own, since TensorBoard would time a node from its first run to its last. */
 static rh_status save_run_metadata(rhi_capture_store *store, const rhi_capture *capture,
                                    rh_profile *const *profiles, rh_error *error) {
-    for (size_t i = 0; i < capture->count; i++) {
-        if (capture->runs[i].is_logged)
-            continue;
-        char tag[sizeof store->tag];
-        rh_bytes bytes;
-        make_tag(store, capture, i, tag);
-        RHI_TRY(rh_profile_run_metadata(profiles[i], &bytes, error));
-        /* At step 0, as in TensorFlow, so that resuming from an earlier step does not hide it. */
-        RHI_TRY(rh_write_run_metadata(store->writer, tag, bytes.data, bytes.size, 0, error));
-        if (store->options->report_at_end)
-            RHI_TRY(rhi_closing_report_add(&store->report, capture->runs[i].step, bytes, error));
+    rh_status status = RH_OK;
+    for (size_t i = 0; i < capture->count && status == RH_OK; i++) {
+        rhi_buffer spans = {0};
+        if (!capture->runs[i].is_logged)
+            status = log_run(store, capture, i, profiles[i], &spans, error);
+        rhi_buffer_free(&spans);
     }
-    return RH_OK;
+    return status;
 }
 
 static rh_status save(rhi_capture_store *store, const rhi_capture *capture, rh_profile **profiles,
