@@ -25,6 +25,15 @@ if(RUNHOOK_MPI_EXAMPLE)
   target_link_libraries(demo_mpi PRIVATE example_common MPI::MPI_C)
 endif()
 
+if(RUNHOOK_RUST_EXAMPLE)
+  find_program(RUSTC rustc)
+  set(folder $<TARGET_FILE_DIR:runhook>)
+  add_custom_command(OUTPUT demo_rust DEPENDS rust.rs runhook VERBATIM COMMAND_EXPAND_LISTS
+    COMMAND ${RUSTC} --edition 2021 -O $<$<BOOL:${RUNHOOK_WERROR}>:-Dwarnings> -L ${folder}
+            -C link-arg=-Wl,-rpath,${folder} ${CMAKE_CURRENT_SOURCE_DIR}/rust.rs -o demo_rust)
+  add_custom_target(example_rust ALL DEPENDS demo_rust)
+endif()
+
 if(RUNHOOK_TENSORFLOW)
   # The Python that builds graphs is the one beside libtensorflow, if there is one.
   find_program(TensorFlow_PYTHON python3 HINTS ${TensorFlow_ROOT}/bin)

@@ -46,12 +46,14 @@ static int64_t offset_to_rank_0(void) {
 }
 
 /* Seconds timers run out at different steps, so every tenth step the ranks settle it. */
-static int32_t agree(void *user, int64_t step, int32_t wish) {
+static rh_status agree(void *user, int64_t step, int32_t *wish, rh_error *error) {
     (void)user;
-    int32_t largest = 0;
-    if (step % 10 == 0)
-        MPI_Allreduce(&wish, &largest, 1, MPI_INT32_T, MPI_MAX, MPI_COMM_WORLD);
-    return largest;
+    if (step % 10 != 0)
+        *wish = 0;
+    else if (MPI_Allreduce(MPI_IN_PLACE, wish, 1, MPI_INT32_T, MPI_MAX, MPI_COMM_WORLD) !=
+             MPI_SUCCESS)
+        return rh_error_set(error, RH_UNAVAILABLE, "MPI_Allreduce failed");
+    return RH_OK;
 }
 
 static void sum_gradients(model *net) {

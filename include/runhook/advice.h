@@ -7,10 +7,10 @@
 RH_BEGIN_DECLS
 
 enum {
-    RH_EXPENSIVE_OPERATION_CHECKER = 1,     /* the costliest op types, scopes and code */
-    RH_ACCELERATOR_UTILIZATION_CHECKER = 2, /* how busy each device other than a CPU is */
-    RH_OPERATION_CHECKER = 4,               /* ops that have a faster form */
-    RH_JOB_CHECKER = 8 /* stragglers, waiting for input or other ranks, uneven steps */
+    RH_CHECKER_EXPENSIVE_OPERATION = 1,     /* the costliest op types, scopes and code */
+    RH_CHECKER_ACCELERATOR_UTILIZATION = 2, /* how busy each device other than a CPU is */
+    RH_CHECKER_OPERATION = 4,               /* ops that have a faster form */
+    RH_CHECKER_JOB = 8 /* stragglers, waiting for input or other ranks, uneven steps */
 };
 
 typedef struct rh_advice_options {

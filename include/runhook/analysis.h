@@ -72,8 +72,8 @@ typedef struct rh_view_options {
     const char *trim_name_regex;  /* the rows below these are not shown */
     const char *show_name_regex;
     const char *hide_name_regex;
-    int32_t account_displayed_op_only;
-    int32_t critical_path_only; /* only the ops on each step's longest chain of inputs count */
+    int64_t account_displayed_op_only;
+    int64_t critical_path_only; /* only the ops on each step's longest chain of inputs count */
     int64_t group_by_shape;     /* the op view has a row for each type and shapes */
 
     int64_t max_depth; /* in the op view, as in tfprof, the number of rows */
@@ -139,13 +139,13 @@ typedef struct rh_row {
     double p99_us;
     double spread_us;      /* the standard deviation */
     const double *step_us; /* those times, least first */
-    size_t steps;
+    size_t step_count;
 } rh_row;
 
 /* The steps that a view covers, as means. The library makes these, and may add fields. */
 typedef struct rh_step_summary {
     size_t size;
-    int64_t steps;
+    int64_t step_count;
     int64_t first_step, last_step;
     double step_us;      /* from start to end; for a foreign trace, of its ops */
     double uncovered_us; /* with no op or region under way on any thread or device */
@@ -191,8 +191,8 @@ typedef struct rh_output_options {
      * them. By default, those of the most useful that are known and fit. */
     const char *select;
     int64_t width;   /* of a table's lines, to which names are cut; by default no limit */
-    int32_t unicode; /* draw the bars with block characters */
-    int32_t colour;  /* with a terminal's escape sequences */
+    int64_t unicode; /* draw the bars with block characters */
+    int64_t color;   /* with a terminal's escape sequences */
 
     int64_t overwrite; /* without this, an existing file is RH_ALREADY_EXISTS */
 } rh_output_options;

@@ -20,15 +20,16 @@ typedef struct rh_backend {
     void *user;
     void (*destroy)(void *user);
 
-    /* `args` has been checked, names no feed twice, and always has options. Return RH_OUT_OF_RANGE
+    /* `args` has been checked, names nothing twice, always has options, and lives until the call
+     * returns, so a result must not point into a feed. Return RH_OUT_OF_RANGE
      * at the end of the input. Several replies are alive at once, so each needs its own storage. */
     rh_status (*run)(void *user, const rh_run_args *args, rh_reply *reply, rh_error *error);
 
     /* Called once for each reply with storage, also if its run failed. */
     void (*release)(void *user, void *storage);
 
-    /* Reads the step called `name`, at the start and after runs. Without this callback the session
-     * counts steps as for a plain loop. */
+    /* Reads the step called `name`, at the start, and after any run or restore. Without this
+     * callback the session counts steps as for a plain loop. */
     rh_status (*global_step)(void *user, const char *name, int64_t *step, rh_error *error);
 
     /* Lends a serialized GraphDef until the next such call. */

@@ -1,20 +1,23 @@
 /* Statuses, errors and logging, and the conventions of the whole API.
  *
- * Errors     A call that can fail returns an rh_status. Its last argument, which may be NULL, is
- *            filled in on failure and left alone on success. The library never aborts or exits.
- * Structs    A struct that starts with `size` can grow. Start it from its RH_..._INIT macro or,
- *            through FFI, zero it and set `size` to its size in bytes. A zero field means the
- *            default, and a NULL pointer to options means all defaults. Contents are copied.
- * Flags      An int32_t that answers a question is 0 for no and anything else for yes.
- * Strings    NUL-terminated, and copied before the call returns. Any bytes are safe: what is not
- *            UTF-8 becomes U+FFFD in files that demand UTF-8.
- * Callbacks  Each gets the `user` pointer stored beside it. One that fails returns a status and
- *            describes the cause with rh_error_set; its `error` is never NULL. `destroy` runs
- *            exactly once, also when the call that was handed it fails.
- * Threads    One thread drives a session at a time. Spans and writers work from any thread. The
- *            library starts a thread only for a profiler's `background`, and installs no signal
- * handler. fork       In the child, inherited handles refuse work and never write. Closing one only
- * frees it. The child can open its own. */
+ * - A call that can fail returns an rh_status. Its last argument, which may be NULL, is filled in
+ *   on failure and left alone on success. A handle that it would have made is then NULL. The
+ *   library never aborts or exits.
+ * - A struct that starts with `size` can grow. Start it from its RH_..._INIT macro or, through FFI,
+ *   zero it and set `size` to its size in bytes. A zero field means the default, and a NULL pointer
+ *   to options means all defaults. Contents are copied, unless the call says otherwise.
+ * - Every flag and choice in such a struct is an int64_t, and one that is an argument or a result
+ *   is an int32_t. A flag is 0 for no and anything else for yes.
+ * - Strings are NUL-terminated, and copied before the call returns. Any bytes are safe: what is not
+ *   UTF-8 becomes U+FFFD in files that demand UTF-8.
+ * - A callback gets the `user` pointer stored beside it, and must return, not throw or jump. One
+ *   that fails returns a status and describes the cause with rh_error_set; its `error` is never
+ *   NULL. `destroy` runs exactly once, also when the call that was handed it fails. Where there is
+ *   no `destroy`, `user` must outlive the session.
+ * - One thread drives a session at a time. Spans and writers work from any thread. The library
+ *   installs no signal handler, and starts a thread only for a profiler's `background`.
+ * - After fork, inherited handles refuse work and never write. Closing one only frees it. The child
+ *   can open its own. */
 #ifndef RUNHOOK_BASE_H
 #define RUNHOOK_BASE_H
 

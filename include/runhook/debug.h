@@ -13,13 +13,14 @@ RH_BEGIN_DECLS
  * times nothing is watched. A name is "op" or "op:slot", and `type` may be NULL. */
 
 /* Hooks see the value before this returns, so it is not copied. With nothing watched, this only
- * tests a flag. Offer tensors in the order they are computed. */
+ * tests a flag. Offer tensors in the order they are computed. A hook's fetch needs rh_step_publish
+ * instead. */
 RH_API rh_status rh_step_offer(rh_session *session, const char *name, const char *type,
                                const rh_tensor *value, rh_error *error);
 
 /* The same with its place in the source, such as __FILE__ and __LINE__, for a debugger to show. */
 RH_API rh_status rh_step_offer_at(rh_session *session, const char *name, const char *type,
-                                  const rh_tensor *value, const char *file, int32_t line,
+                                  const rh_tensor *value, const char *file, int64_t line,
                                   rh_error *error);
 
 /* For a value that is costly to get. With a NULL name: whether any hook watches at all. */

@@ -22,11 +22,11 @@ typedef struct rh_tensorboard_debug_options {
     const char *type_regex;
     rh_watch_fn watch;
     void *user;
-    int32_t send_all;
+    int64_t send_all;
 
     /* By default the server gets the places of rh_step_offer_at and of `op_log`, a serialized
      * OpLogProto, and the text of the source files that they name. */
-    int32_t skip_source;
+    int64_t skip_source;
     rh_bytes op_log;
 
     int64_t timeout_millis;            /* for all waiting in one run; default 10 seconds */

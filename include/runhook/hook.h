@@ -12,8 +12,8 @@ typedef struct rh_run rh_run;
 /* Where an offered tensor comes from; see debug.h. The library makes these, and may add fields. */
 typedef struct rh_node {
     size_t size;
-    const char *name; /* the op's, without the slot */
-    const char *type; /* "" if it has none */
+    const char *name;    /* the op's, without the slot */
+    const char *op_type; /* "" if it has none */
     int64_t slot;
     const char *file; /* NULL if its place in the source is unknown */
     int64_t line;
@@ -39,6 +39,10 @@ typedef struct rh_hook {
     /* May add to the run. Unless it is an observer, RH_OUT_OF_RANGE ends the input. */
     rh_status (*before_run)(void *user, rh_run *run, rh_error *error);
 
+    /* Sees the results before any hook's `after_run`, to judge the run. If it fails, the run is
+     * rejected and the step fails, though `after_run` still follows. */
+    rh_status (*check_run)(void *user, rh_run *run, rh_error *error);
+
     /* If this fails, the later hooks still get their turn. */
     rh_status (*after_run)(void *user, rh_run *run, rh_error *error);
 
@@ -48,13 +52,10 @@ typedef struct rh_hook {
     /* When the session closes, if this hook was started. */
     rh_status (*end)(void *user, rh_session *session, rh_error *error);
 
-    /* Sees the results before any hook's `after_run`, to judge the run. If it fails, the run is
-     * rejected and the step fails, though `after_run` still follows. */
-    rh_status (*check_run)(void *user, rh_run *run, rh_error *error);
-
-    /* In a run that it has called rh_run_watch for, these get the offered tensors that match,
+    /* In a run that it has called rh_run_set_watch for, these get the offered tensors that match,
      * during the run. The first may narrow them further, before a value is fetched. The arguments
-     * live until the call returns. After a failure, the hook sees no more tensors of that run. */
+     * live until the call returns. After a failure the hook sees no more tensors of that run, and
+     * unless it is an observer, the offer and the step fail. */
     int32_t (*wants_tensor)(void *user, const rh_node *node);
     rh_status (*see_tensor)(void *user, const rh_node *node, const rh_tensor *value,
                             rh_error *error);
@@ -77,7 +78,8 @@ RH_API rh_status rh_session_keep(rh_session *session, const char *name, rh_error
 
 /* ---- In before_run ----
  *
- * Arguments are copied. If one of these fails, so does the hook's `before_run`. */
+ * Arguments are copied. If one of these fails, so does the hook's `before_run`. A name that the
+ * backend then refuses fails the whole run, even if an observer added it. */
 
 /* Asks for a backend's tensor, or for a value that a plain loop publishes. */
 RH_API rh_status rh_run_add_fetch(rh_run *run, const char *name, rh_error *error);
@@ -91,9 +93,9 @@ RH_API rh_status rh_run_add_target(rh_run *run, const char *name, rh_error *erro
 RH_API rh_status rh_run_add_options(rh_run *run, const rh_run_options *options, rh_error *error);
 
 /* Watches the tensors of ops whose whole name and type match these POSIX extended regular
- * expressions. NULL matches all. */
-RH_API rh_status rh_run_watch(rh_run *run, const char *name_regex, const char *type_regex,
-                              rh_error *error);
+ * expressions. NULL matches all. A second call replaces the first. */
+RH_API rh_status rh_run_set_watch(rh_run *run, const char *name_regex, const char *type_regex,
+                                  rh_error *error);
 
 /* ---- In check_run and after_run ---- */
 
@@ -114,7 +116,8 @@ RH_API rh_status rh_run_result(const rh_run *run, const char *name, rh_tensor *v
 
 typedef struct rh_recording rh_recording;
 
-/* Gives a reference to that of the run that ended last, which must have been traced. */
+/* Gives a reference to that of the run that ended last, which must have been traced. In
+ * `check_run`, `after_run` and `run_failed`, that is the current one. */
 RH_API rh_status rh_session_recording(rh_session *session, rh_recording **recording,
                                       rh_error *error);
 
@@ -123,7 +126,7 @@ RH_API rh_recording *rh_recording_retain(rh_recording *recording);
 RH_API void rh_recording_release(rh_recording *recording);
 
 /* Of the run, in nanoseconds, without its hooks. */
-RH_API int64_t rh_recording_length(const rh_recording *recording);
+RH_API int64_t rh_recording_duration_ns(const rh_recording *recording);
 
 /* Free the result with rh_profile_destroy. */
 RH_API rh_status rh_recording_profile(const rh_recording *recording, rh_profile **profile,

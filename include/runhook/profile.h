@@ -1,7 +1,7 @@
 /* Profiles: what one traced run did, and the forms in which other tools read it.
  *
  * ProfilerHook needs none of this from its user. These calls serve hooks of your own, through
- * rh_session_profile, and RunMetadata from elsewhere. One thread uses a profile at a time. */
+ * rh_session_recording, and RunMetadata from elsewhere. One thread uses a profile at a time. */
 #ifndef RUNHOOK_PROFILE_H
 #define RUNHOOK_PROFILE_H
 
@@ -25,7 +25,7 @@ typedef struct rh_profile_info {
 } rh_profile_info;
 
 /* The result lives as long as the profile. */
-RH_API const rh_profile_info *rh_profile_describe(const rh_profile *profile);
+RH_API const rh_profile_info *rh_profile_get_info(const rh_profile *profile);
 
 /* A serialized RunMetadata: the backend's, byte for byte, and then the ops recorded as spans. The
  * bytes live as long as the profile. It is an error for one from rh_profile_parse. */
@@ -37,10 +37,10 @@ RH_API rh_status rh_profile_graph(rh_profile *profile, rh_bytes *bytes, rh_error
 
 typedef struct rh_timeline_options {
     size_t size;
-    int32_t hide_dataflow; /* leave out the arrows from producers to consumers */
-    int32_t show_memory;   /* plot the bytes that each allocator holds */
-    int32_t gzip;
-    int32_t overwrite; /* without this, an existing file is RH_ALREADY_EXISTS */
+    int64_t hide_dataflow; /* leave out the arrows from producers to consumers */
+    int64_t show_memory;   /* plot the bytes that each allocator holds */
+    int64_t gzip;
+    int64_t overwrite; /* without this, an existing file is RH_ALREADY_EXISTS */
 } rh_timeline_options;
 #define RH_TIMELINE_OPTIONS_INIT RH_SIZED_INIT(rh_timeline_options)
 

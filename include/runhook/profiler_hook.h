@@ -23,7 +23,7 @@ typedef struct rh_capture {
     int64_t export_ns; /* the profiler's own work after it */
     int64_t dropped_spans;
     const char *reason; /* "schedule", "request", "slow" or "failure" */
-    int64_t runs; /* in the timeline, of which `step` is a window's first, and else the last */
+    int64_t run_count; /* in the timeline, of which `step` is a window's first, and else the last */
 } rh_capture;
 
 typedef struct rh_profiler_options {
@@ -31,10 +31,10 @@ typedef struct rh_profiler_options {
     const char *output_dir; /* required; made if need be */
     int64_t save_steps;     /* the timer: at most one of these two */
     double save_secs;
-    int32_t skip_first_run; /* count the first interval from the start, as TensorFlow 2 does */
-    int32_t hide_dataflow;  /* leave out the arrows from producers to consumers */
-    int32_t show_memory;    /* plot the bytes that each allocator holds */
-    int32_t gzip;           /* write timeline-<step>.json.gz */
+    int64_t skip_first_run; /* count the first interval from the start, as TensorFlow 2 does */
+    int64_t hide_dataflow;  /* leave out the arrows from producers to consumers */
+    int64_t show_memory;    /* plot the bytes that each allocator holds */
+    int64_t gzip;           /* write timeline-<step>.json.gz */
     int64_t skip_graph;     /* for a loop that writes a graph of its own */
     rh_writer *writer;      /* default: the event file of output_dir */
     /* Hears of each capture in place of the log. The struct lives until the call returns. */
@@ -60,10 +60,10 @@ typedef struct rh_profiler_options {
     int64_t on_demand; /* needs no timer, for a hook that only serves rh_request_capture */
 
     /* Saves on a thread of its own, which then also calls on_capture and the writer. A capture that
-     * finds max_queued others unsaved, by default 4, is dropped. Closing the session waits for all.
+     * finds max_queue others unsaved, by default 4, is dropped. Closing the session waits for all.
      */
     int64_t background;
-    int64_t max_queued;
+    int64_t max_queue;
 
     /* The oldest of runhook's timelines in the folder are removed to keep within these. */
     int64_t max_timelines;
@@ -72,10 +72,10 @@ typedef struct rh_profiler_options {
     const char *capture_ranks; /* such as "0,4-7"; default all */
 
     /* Makes all ranks capture the same step under save_secs, or after a request to one. It is
-     * called before every run on every rank, and returns the largest `wish` of all, as
-     * MPI_Allreduce gives it. A wish is repeated until it is granted, so it may just return 0 for
-     * most steps. */
-    int32_t (*agree)(void *user, int64_t step, int32_t wish);
+     * called before every run on every rank, and replaces `*wish` by the largest of all, as
+     * MPI_Allreduce does. A wish is repeated until it is granted, so it may just set 0 for most
+     * steps. */
+    rh_status (*agree)(void *user, int64_t step, int32_t *wish, rh_error *error);
 
     /* The name of an environment variable, such as "RUNHOOK_PROFILE", whose settings go over these:
      * "save_steps=100, output_dir='my logs', gzip". The keys are the names of the numbers, flags

@@ -17,7 +17,7 @@ typedef struct rh_session rh_session;
 
 typedef struct rh_session_options {
     size_t size;
-    int64_t initial_step;         /* steps already done, so the first run is this plus 1 */
+    int64_t initial_step;         /* steps already done; an error if a backend keeps the step */
     const char *global_step_name; /* default "global_step" */
     /* Room in one capture for spans, counters and instants; default 1,048,576. Their buffers grow
      * on demand, to at most 16 MiB and 256 bytes for each. */
@@ -25,9 +25,9 @@ typedef struct rh_session_options {
     int64_t strict; /* a failing observer, such as a profiler on a full disk, fails the step */
     rh_clock_fn clock;
     void *clock_user;
-    /* This process's place in a job of several. By default both come from the variables of
-     * torchrun, Open MPI, PMI or Slurm. In a world of more than one, hooks write in the folder
-     * "rank-<rank>" of their output_dir. Only checkpoints stay where they are. */
+    /* This process's place in a job of several. Set both or neither; by default they come from the
+     * variables of torchrun, Open MPI, PMI or Slurm. In a world of more than one, hooks write in
+     * the folder "rank-<rank>" of their output_dir. Only checkpoints stay where they are. */
     int64_t rank;
     int64_t world_size;
 } rh_session_options;
@@ -114,19 +114,19 @@ RH_API rh_status rh_step_publish_scalar(rh_session *session, const char *name, d
                                         rh_error *error);
 
 /* What was fed under this name, or NULL. It lives until the step ends. */
-RH_API const rh_tensor *rh_step_feed(const rh_session *session, const char *name);
+RH_API const rh_tensor *rh_step_get_feed(const rh_session *session, const char *name);
 
 /* ---- Runs over a backend ---- */
 
 enum { RH_NO_TRACE = 0, RH_SOFTWARE_TRACE = 1, RH_HARDWARE_TRACE = 2, RH_FULL_TRACE = 3 };
 
 /* TensorFlow's DebugTensorWatch. This struct never grows. */
-typedef struct rh_watch {
+typedef struct rh_backend_watch {
     const char *node_name;
     int64_t output_slot;
     const char *debug_op; /* such as "DebugIdentity" */
     const char *url;      /* where the backend sends the tensor */
-} rh_watch;
+} rh_backend_watch;
 
 /* The caller's and the hooks' options merge: the highest level and timeout win, flags are or-ed,
  * and watches add up. Any trace level turns the session's tracer on for the run. */
@@ -134,9 +134,9 @@ typedef struct rh_run_options {
     size_t size;
     int64_t trace_level;
     int64_t timeout_millis;
-    int32_t output_partition_graphs;
-    int32_t report_allocations_on_oom;
-    const rh_watch *watches;
+    int64_t output_partition_graphs;
+    int64_t report_allocations_on_oom;
+    const rh_backend_watch *watches;
     size_t watch_count;
 } rh_run_options;
 #define RH_RUN_OPTIONS_INIT RH_SIZED_INIT(rh_run_options)
@@ -191,10 +191,6 @@ RH_API rh_status rh_session_restore(rh_session *session, const char *path, rh_er
 /* False if the latest run failed or a hook rejected it, so that the model is not fit to be saved.
  * The end of the input changes nothing. */
 RH_API int32_t rh_session_is_sound(const rh_session *session);
-
-/* The profile of the run that ended last, which must have been traced. It belongs to the session,
- * and lives until the next step begins. */
-RH_API rh_status rh_session_profile(rh_session *session, rh_profile **profile, rh_error *error);
 
 /* The backend's serialized GraphDef, empty if there is none. It lives until the next such call. */
 RH_API rh_status rh_session_graph(rh_session *session, rh_bytes *graph_def, rh_error *error);

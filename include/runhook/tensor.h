@@ -29,7 +29,8 @@ enum {
 
 #define RH_MAX_RANK 16
 
-/* A scalar has rank 0 and needs no shape. This struct never grows. */
+/* A scalar has rank 0 and needs no shape. The data is always in host memory, and this struct never
+ * grows. */
 typedef struct rh_tensor {
     const void *data; /* the element whose indices are all 0 */
     rh_dtype dtype;
@@ -40,6 +41,9 @@ typedef struct rh_tensor {
 
 /* The number of elements, or -1 if the view is not valid. */
 RH_API int64_t rh_tensor_count(const rh_tensor *tensor);
+
+/* Copies the elements to `out` in row-major order. It must have exactly their `size` in bytes. */
+RH_API rh_status rh_tensor_gather(const rh_tensor *tensor, void *out, size_t size, rh_error *error);
 
 /* Converts a tensor of exactly `count` real numbers or booleans, in row-major order. */
 RH_API rh_status rh_tensor_to_doubles(const rh_tensor *tensor, double *values, size_t count,

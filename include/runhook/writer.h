@@ -70,9 +70,9 @@ enum {
 /* One event, both taken apart and serialized. The library makes these, and may add fields. */
 typedef struct rh_record {
     size_t size;
-    int32_t kind;
-    int32_t session_status;
-    int64_t step;
+    int64_t kind;
+    int64_t session_status;
+    int64_t step;     /* 0 for ProfilerHook's run metadata, which has it in the tag */
     double wall_time; /* seconds since 1970 */
     const char *tag;  /* "" for kinds that have none */
     double value;
@@ -89,6 +89,7 @@ typedef struct rh_writer_vtable {
     void (*destroy)(void *user);
     /* Required. The record lives until the call returns. */
     rh_status (*write)(void *user, const rh_record *record, rh_error *error);
+    /* Also called by each rh_writer_close. */
     rh_status (*flush)(void *user, int32_t sync, rh_error *error);
 } rh_writer_vtable;
 #define RH_WRITER_VTABLE_INIT RH_SIZED_INIT(rh_writer_vtable)

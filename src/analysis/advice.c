@@ -21,10 +21,10 @@ static const struct checker {
     const char *name;
     void (*run)(rhi_advisor *advisor);
 } CHECKERS[] = {
-    {RH_EXPENSIVE_OPERATION_CHECKER, "ExpensiveOperationChecker", rhi_check_expensive_operations},
-    {RH_ACCELERATOR_UTILIZATION_CHECKER, "AcceleratorUtilizationChecker", rhi_check_utilization},
-    {RH_OPERATION_CHECKER, "OperationChecker", rhi_check_operations},
-    {RH_JOB_CHECKER, "JobChecker", rhi_check_job}};
+    {RH_CHECKER_EXPENSIVE_OPERATION, "ExpensiveOperationChecker", rhi_check_expensive_operations},
+    {RH_CHECKER_ACCELERATOR_UTILIZATION, "AcceleratorUtilizationChecker", rhi_check_utilization},
+    {RH_CHECKER_OPERATION, "OperationChecker", rhi_check_operations},
+    {RH_CHECKER_JOB, "JobChecker", rhi_check_job}};
 
 void rhi_report(rhi_advisor *advisor, rh_report report, const char *format, ...) {
     char draft[1024];
@@ -144,15 +144,15 @@ static void put_prose(const rh_advice *advice, const rh_output_options *options,
     for (size_t i = 0; i < advice->reports.count; i++) {
         const rh_report *report = &advice->reports.items[i];
         if (i == 0 || report->checker != report[-1].checker)
-            rhi_buffer_printf(out, options->colour ? "%s\033[1m%s\033[0m\n" : "%s%s\n",
+            rhi_buffer_printf(out, options->color ? "%s\033[1m%s\033[0m\n" : "%s%s\n",
                               i ? "\n" : "", report->checker);
         bool is_warning = report->level == RH_LOG_WARNING;
         warnings += is_warning;
         char text[RHI_ESCAPED_SIZE(1024) + 16];
         snprintf(text, sizeof text, "%s%s", is_warning ? "Warning: " : "", report->evidence);
-        rhi_buffer_puts(out, is_warning && options->colour ? "\033[33m" : "");
+        rhi_buffer_puts(out, is_warning && options->color ? "\033[33m" : "");
         rhi_append_wrapped(out, text, 2, width);
-        rhi_buffer_puts(out, is_warning && options->colour ? "\033[0m" : "");
+        rhi_buffer_puts(out, is_warning && options->color ? "\033[0m" : "");
         if (*report->suggestion)
             rhi_append_wrapped(out, report->suggestion, 4, width);
     }

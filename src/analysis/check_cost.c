@@ -18,7 +18,7 @@ static double whole_us(const rh_view *view) {
     double us = view ? rh_view_total(view)->self_us : 0;
     for (size_t i = 0; rh_view_row(view, i); i++)
         us += rh_view_row(view, i)->self_us;
-    return rh_view_row(view, 0) ? us / (double)rh_view_steps(view)->steps : 0;
+    return rh_view_row(view, 0) ? us / (double)rh_view_steps(view)->step_count : 0;
 }
 
 static void report_row(rhi_advisor *advisor, rh_report report, const char *kind, const rh_row *row,

@@ -112,7 +112,7 @@ static bool judge(const rhi_job *job, comparison *all, rhi_sort_key *worst) {
                         .rank = RHI_UNKNOWN};
     if (named == 0 && report.value > options->max_lost_share)
         report.suggestion =
-            "No one rank is at fault. Try batches of more equal cost, and a core or "
+            "No rank is always the slow one. Try batches of more equal cost, and a core or "
             "a device of its own for each rank.";
     rhi_report(job->advisor, report,
                "The %zu ranks wait for each other for %s a step on average, %s of their time.",

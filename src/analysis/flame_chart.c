@@ -14,7 +14,7 @@ typedef struct box {
 static void add_boxes(const rh_view *view, box *boxes, rh_profile *profile) {
     double longest = (double)(RHI_LATEST_NS / 2) / (double)view->count;
     for (size_t i = view->count; i-- > 0;) {
-        double self_ns = view->rows[i].row.self_us * 1000 / (double)view->steps.steps;
+        double self_ns = view->rows[i].row.self_us * 1000 / (double)view->steps.step_count;
         boxes[i].ns += llround(fmin(self_ns, longest));
         if (i > 0)
             boxes[view->rows[i].parent].ns += boxes[i].ns;
@@ -36,7 +36,7 @@ static void add_boxes(const rh_view *view, box *boxes, rh_profile *profile) {
 
 rh_status rhi_view_flame_chart(const rh_view *view, const rhi_directory *directory,
                                rhi_staged_file **file, rh_error *error) {
-    if (view->steps.steps == 0)
+    if (view->steps.step_count == 0)
         return RHI_FAIL(error, RH_FAILED_PRECONDITION,
                         "a timeline needs times, and the view has no step");
     box *boxes = rhi_new_array(view->count, sizeof *boxes);

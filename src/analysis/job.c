@@ -75,6 +75,19 @@ static bool measure_wait(const rhi_job *job, rhi_sample *sample, rhi_activity ac
     return true;
 }
 
+/* Where a job was run again into the same folder, its ranks must not be compared with the old ones.
+ */
+static void keep_latest_samples(rhi_job *job) {
+    size_t kept = 0;
+    for (size_t i = 0; i < job->count; i++) {
+        const rhi_step *step = job->samples[i].step;
+        kept -= kept > 0 && job->samples[kept - 1].step->number == step->number &&
+                job->samples[kept - 1].step->rank == step->rank;
+        job->samples[kept++].step = step;
+    }
+    job->count = kept;
+}
+
 bool rhi_job_measure(rhi_job *job, rhi_advisor *advisor) {
     const rh_analyzer *analyzer = advisor->analyzer;
     size_t nodes = analyzer->nodes.count;
@@ -96,6 +109,8 @@ bool rhi_job_measure(rhi_job *job, rhi_advisor *advisor) {
         job->samples[i].step = &analyzer->steps.items[keys.items[i].index];
         job->has_ranks |= job->samples[i].step->rank != job->samples[0].step->rank;
     }
+    if (job->has_ranks)
+        keep_latest_samples(job);
     if (ok)
         classify_nodes(job);
     for (rhi_sample *sample = job->samples; ok && sample < job->samples + job->count; sample++)

@@ -188,7 +188,7 @@ static void end_step(adder *state) {
         double ns = state->rows[row].ns;
         state->rows[state->tree->branches.items[row].parent].ns += ns;
         state->rows[row].ns = 0;
-        state->sums[row].row.steps++;
+        state->sums[row].row.step_count++;
         state->out_of_memory |= !RHI_PUSH(&state->samples, (sample){row, fmax(ns, 0)});
     }
 }
@@ -236,7 +236,7 @@ static void flow_up(rhi_sums *from, rhi_sums *to) {
 }
 
 static void describe_samples(rh_row *row, double *samples) {
-    size_t count = row->steps;
+    size_t count = row->step_count;
     row->mean_us = row->median_us = row->p99_us = row->spread_us = RH_NOT_KNOWN;
     if (count == 0)
         return;
@@ -265,7 +265,7 @@ static void finish_row(rhi_sums *sums, double region_runs, double all_ns, bool h
     row->micros = fmax(row->accelerator_micros + row->cpu_micros, 0) / 1000;
     row->accelerator_micros = fmax(row->accelerator_micros, 0) / 1000;
     row->cpu_micros = fmax(row->cpu_micros, 0) / 1000;
-    if (row->steps == 0)
+    if (row->step_count == 0)
         row->micros = row->accelerator_micros = row->cpu_micros = RH_NOT_KNOWN;
     if (!has_steps)
         row->count = row->total_us = row->self_us = RH_NOT_KNOWN;
@@ -281,7 +281,7 @@ static void finish_rows(adder *state, bool has_steps, double *samples) {
 
     /* Each row's samples fill its stretch from the end. */
     for (size_t i = 0, used = 0; i < tree->branches.count; i++)
-        sums[i].row.step_us = samples + (used += sums[i].row.steps);
+        sums[i].row.step_us = samples + (used += sums[i].row.step_count);
     for (size_t i = 0; i < state->samples.count; i++) {
         sample taken = state->samples.items[i];
         samples[--sums[taken.row].row.step_us - samples] = taken.ns;

@@ -46,7 +46,7 @@ static void put_spaces(const table *self, size_t count) {
 }
 
 static void put_style(const table *self, const char *code) {
-    if (self->options->colour)
+    if (self->options->color)
         rhi_buffer_printf(self->out, "\033[%sm", code);
 }
 
@@ -160,7 +160,7 @@ static bool says_something(const rh_view *view, const rhi_column *column) {
     if (column->unit == RHI_TEXT)
         return has_text;
     bool is_of_steps = column->offset >= offsetof(rh_row, mean_us);
-    if (is_of_steps && view->steps.steps < 2)
+    if (is_of_steps && view->steps.step_count < 2)
         return false;
     /* In the op view, self time is the total unless ops nest. */
     bool is_self = column->offset == offsetof(rh_row, self_us);
@@ -240,12 +240,12 @@ static rh_status select_columns(table *self, const char *list, rh_error *error) 
 
 static void describe_steps(const rh_step_summary *steps, rhi_buffer *text) {
     rhi_real_text length = rhi_amount(steps->step_us, RHI_MICROS);
-    if (steps->steps == 1)
+    if (steps->step_count == 1)
         rhi_buffer_printf(text, "Step %" PRId64 " took %s.", steps->first_step, length.text);
     else
         rhi_buffer_printf(
             text, "%" PRId64 " profiles of steps %" PRId64 " to %" PRId64 " took %s on average.",
-            steps->steps, steps->first_step, steps->last_step, length.text);
+            steps->step_count, steps->first_step, steps->last_step, length.text);
     if (steps->step_us > 0)
         rhi_buffer_printf(text, " No span covers %s of that.",
                           rhi_amount(steps->uncovered_us / steps->step_us, RHI_SHARE).text);
@@ -266,7 +266,7 @@ rh_status rhi_view_table(const rh_view *view, const rh_output_options *options, 
     else
         choose_columns(&self);
 
-    if (view->steps.steps > 0) {
+    if (view->steps.step_count > 0) {
         rhi_buffer text = {0};
         describe_steps(&view->steps, &text);
         rhi_append_wrapped(out, rhi_buffer_string(&text), 0, width);

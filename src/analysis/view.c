@@ -151,7 +151,7 @@ static bool is_large_enough(const rh_view_options *options, const rh_row *row) {
         if (least > 0 && number_at(row, THRESHOLDS[i].figure) < least)
             return false;
     }
-    return row->occurrence > 0 || row->steps > 0;
+    return row->occurrence > 0 || row->step_count > 0;
 }
 
 static void filter_rows(maker *state) {
@@ -310,8 +310,8 @@ static rh_step_summary summarize_steps(const rh_analyzer *analyzer, const rh_vie
         const rhi_step *step = &analyzer->steps.items[i];
         if (!rhi_is_in_view(options, step))
             continue;
-        lengths[all.steps] = (double)step->ns / 1000;
-        all.first_step = all.steps++ ? rhi_min(all.first_step, step->number) : step->number;
+        lengths[all.step_count] = (double)step->ns / 1000;
+        all.first_step = all.step_count++ ? rhi_min(all.first_step, step->number) : step->number;
         all.last_step = rhi_max(all.last_step, step->number);
         all.step_us += (double)step->ns;
         all.uncovered_us += (double)step->uncovered_ns;
@@ -319,9 +319,10 @@ static rh_step_summary summarize_steps(const rh_analyzer *analyzer, const rh_vie
         all.dropped_spans = rhi_saturating_add(all.dropped_spans, rhi_max(step->dropped_spans, 0));
         with_path += step->critical_ns >= 0;
     }
-    qsort(lengths, (size_t)all.steps, sizeof *lengths, rhi_compare_doubles);
-    all.step_us = all.steps ? all.step_us / 1000 / (double)all.steps : RH_NOT_KNOWN;
-    all.uncovered_us = all.steps ? all.uncovered_us / 1000 / (double)all.steps : RH_NOT_KNOWN;
+    qsort(lengths, (size_t)all.step_count, sizeof *lengths, rhi_compare_doubles);
+    all.step_us = all.step_count ? all.step_us / 1000 / (double)all.step_count : RH_NOT_KNOWN;
+    all.uncovered_us =
+        all.step_count ? all.uncovered_us / 1000 / (double)all.step_count : RH_NOT_KNOWN;
     all.critical_path_us = with_path > 0 ? all.critical_path_us / 1000 / with_path : RH_NOT_KNOWN;
     return all;
 }

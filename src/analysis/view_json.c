@@ -16,7 +16,7 @@ static void put_row(rhi_buffer *out, const rh_row *row) {
     rhi_buffer_puts(out, "{\"name\": ");
     rhi_append_json_string(out, row->name, strlen(row->name));
     put_figure(out, "depth", (double)row->depth, 0);
-    put_figure(out, "steps", (double)row->steps, 0);
+    put_figure(out, "steps", (double)row->step_count, 0);
     for (const rhi_column *column = rhi_columns; column < rhi_columns + RHI_COLUMN_COUNT;
          column++) {
         if (column->unit != RHI_TEXT) {
@@ -32,8 +32,8 @@ static void put_row(rhi_buffer *out, const rh_row *row) {
 
 void rhi_view_json(const rh_view *view, rhi_buffer *out) {
     const rh_step_summary *steps = &view->steps;
-    rhi_buffer_printf(out, "{\"steps\": {\"count\": %lld", (long long)steps->steps);
-    if (steps->steps > 0)
+    rhi_buffer_printf(out, "{\"steps\": {\"count\": %lld", (long long)steps->step_count);
+    if (steps->step_count > 0)
         rhi_buffer_printf(out, ", \"first\": %lld, \"last\": %lld", (long long)steps->first_step,
                           (long long)steps->last_step);
     put_figure(out, "step_us", steps->step_us, 3);

@@ -224,6 +224,19 @@ void rhi_tensor_read(const rh_tensor *tensor, size_t first, size_t count, double
     }
 }
 
+rh_status rh_tensor_gather(const rh_tensor *tensor, void *out, size_t size, rh_error *error) {
+    RHI_TRY(rhi_tensor_check(tensor, error));
+    size_t needed = rhi_tensor_count(tensor) * rhi_dtype(tensor->dtype)->size;
+    if (size != needed)
+        return RHI_INVALID(error, "%s has %zu bytes, not %zu", rhi_tensor_describe(tensor).text,
+                           needed, size);
+    if (size > 0) {
+        RHI_REQUIRE(out, error);
+        rhi_tensor_gather(tensor, out);
+    }
+    return RH_OK;
+}
+
 rh_status rh_tensor_to_doubles(const rh_tensor *tensor, double *values, size_t count,
                                rh_error *error) {
     RHI_TRY(rhi_tensor_check(tensor, error));

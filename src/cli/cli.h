@@ -66,6 +66,7 @@ printable_text job_of_run(const char *run);
 
 void note_dumped_tensor(const rh_record *record);
 void print_dumped_run(const char *run);
+void note_gap_in_dump(const char *folder);
 void print_first_bad_tensor(void);
 
 /* ---- gather.c ---- */
@@ -121,5 +122,8 @@ extern int failure_status;
 
 /* Ends the program if `memory` is NULL. */
 void *must_have(void *memory);
+
+/* For an array that has grown only through this call. */
+void *with_room_for_one_more(void *items, size_t count, size_t item_size);
 
 #endif

@@ -46,7 +46,7 @@ static estimate estimate_from(const double *us, size_t count, int64_t steps) {
 }
 
 static estimate estimate_of(const rh_view *view, const rh_row *row) {
-    return estimate_from(row->step_us, row->steps, rh_view_steps(view)->steps);
+    return estimate_from(row->step_us, row->step_count, rh_view_steps(view)->step_count);
 }
 
 static double growth_us(const change *row) {
@@ -92,7 +92,8 @@ static change *pair_rows(rh_view *const views[2], size_t *count) {
     for (size_t side = 0, used = 0; side < 2; side++) {
         total.sides[side] = estimate_of(views[side], rh_view_total(views[side]));
         const rh_step_summary *steps = rh_view_steps(views[side]);
-        step.sides[side] = estimate_from(steps->lengths_us, (size_t)steps->steps, steps->steps);
+        step.sides[side] =
+            estimate_from(steps->lengths_us, (size_t)steps->step_count, steps->step_count);
         const rh_row *row;
         for (size_t i = 0; (row = rh_view_row(views[side], i)) != NULL; i++, used++) {
             rows[used].name = row->name;
@@ -136,7 +137,7 @@ static void put_json(const change *rows, size_t count) {
 static void put_table(const change *rows, size_t count) {
     static const char *const colours[] = {"\033[0m", "\033[31m", "\033[32m", "\033[33m",
                                           "\033[33m"};
-    bool has_colour = output_for_stdout().colour;
+    bool has_colour = output_for_stdout().color;
     size_t unchanged = 0;
     printf("%-6s %12s %12s %8s %10s  name\n", "", "A, us/step", "B, us/step", "change",
            "noise, us");
@@ -189,8 +190,8 @@ static bool compare(rh_view *const views[2], const arguments *given, double thre
         is_slower |= rows[i].verdict == SLOWER && (i <= count || is_of_all);
     }
     (as_json ? put_json : put_table)(rows, count);
-    if (rh_view_steps(views[0])->steps < FEWEST_FOR_QUARTILES ||
-        rh_view_steps(views[1])->steps < FEWEST_FOR_QUARTILES)
+    if (rh_view_steps(views[0])->step_count < FEWEST_FOR_QUARTILES ||
+        rh_view_steps(views[1])->step_count < FEWEST_FOR_QUARTILES)
         complain("note", "the noise is a guess; capture %d steps on each side to have it measured",
                  FEWEST_FOR_QUARTILES);
     free(rows);

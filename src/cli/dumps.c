@@ -18,7 +18,7 @@ static size_t count;
 
 /* Of all runs so far: the first tensor that is not finite, and the first with a NaN. */
 static char first_bad[3 * sizeof(printable_text)], first_nan[sizeof first_bad];
-static bool has_dumps;
+static bool has_dumps, has_gaps;
 
 static void describe_shape(const rh_tensor *value, dumped *facts) {
     static const char *const kinds[] = {"int", "uint", "float", "", "bfloat", "complex"};
@@ -69,8 +69,7 @@ void note_dumped_tensor(const rh_record *record) {
         describe_shape(record->tensor, &facts);
         measure(record->tensor, &facts);
     }
-    if ((count & (count + 1)) == 0)
-        tensors = must_have(realloc(tensors, 2 * (count + 1) * sizeof *tensors));
+    tensors = with_room_for_one_more(tensors, count, sizeof *tensors);
     tensors[count++] = facts;
 }
 
@@ -88,6 +87,19 @@ static void remember(char *verdict, const dumped *facts, const char *run) {
     if (!*verdict)
         snprintf(verdict, sizeof first_bad, "%s, with %" PRId64 " NaN and %" PRId64 " Inf (%s%s)",
                  facts->name, facts->nans, facts->infinities, step, run);
+}
+
+void note_gap_in_dump(const char *folder) {
+    char path[4200];
+    char reason[sizeof(rh_error)] = "";
+    snprintf(path, sizeof path, "%s/_tfdbg_incomplete", folder);
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return;
+    printf("  This run is incomplete: %s\n",
+           fgets(reason, sizeof reason, file) ? printable(reason).text : "");
+    has_gaps = true;
+    fclose(file);
 }
 
 void print_dumped_run(const char *run) {
@@ -118,7 +130,8 @@ void print_dumped_run(const char *run) {
 
 void print_first_bad_tensor(void) {
     if (has_dumps && !*first_bad)
-        printf("\nNo tensor has a NaN or an infinity.\n");
+        printf("\nNo tensor has a NaN or an infinity%s.\n",
+               has_gaps ? ", but some are missing" : "");
     if (*first_bad)
         printf("\nThe first bad tensor is %s.\n", first_bad);
     /* An infinity may be meant, as in an attention mask. */

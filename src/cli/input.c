@@ -150,6 +150,7 @@ static void read_listing(walk *state, const listing *folder, const char *run) {
         state->files++;
         end_run(state, run, false);
         state->visit->end_of_dump(state->visit->user, run);
+        note_gap_in_dump(folder->path);
     }
 }
 

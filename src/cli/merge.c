@@ -11,10 +11,16 @@ typedef struct numbers {
     size_t count;
 } numbers;
 
+typedef struct sighting {
+    int64_t step, order, identity;
+} sighting;
+
 typedef struct merging {
     const arguments *given;
+    sighting *seen; /* in the current run */
+    size_t seen_count;
     numbers steps;    /* of each run in turn, with none twice in a run */
-    size_t run_start; /* where the current run's begin */
+    numbers replaced; /* the captures of steps that a restart or a later job has again */
     int64_t first_step, last_step;
 
     numbers ranks; /* one for each run that is merged */
@@ -25,8 +31,7 @@ typedef struct merging {
 } merging;
 
 static void append(numbers *list, int64_t number) {
-    if ((list->count & (list->count + 1)) == 0)
-        list->items = must_have(realloc(list->items, 2 * (list->count + 1) * sizeof number));
+    list->items = with_room_for_one_more(list->items, list->count, sizeof number);
     list->items[list->count++] = number;
 }
 
@@ -36,31 +41,53 @@ static int by_value(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static void sort_from(numbers *list, size_t first) {
-    if (list->count > first)
-        qsort(list->items + first, list->count - first, sizeof *list->items, by_value);
+static void sort(numbers *list) {
+    if (list->count > 0)
+        qsort(list->items, list->count, sizeof *list->items, by_value);
 }
 
 /* ---- The steps ---- */
 
+/* Files may grow between two readings, so a position would not do. */
+static int64_t identity_of(const char *run, const rh_record *record) {
+    uint64_t identity;
+    memcpy(&identity, &record->wall_time, sizeof identity);
+    for (const char *text = run; *text; text++)
+        identity = identity * 31 + (unsigned char)*text;
+    for (const char *text = record->tag; *text; text++)
+        identity = identity * 31 + (unsigned char)*text;
+    return (int64_t)identity;
+}
+
+/* A tag with "_run" is one more run of a step within a window, and replaces nothing. */
 static void note_step(void *user, const char *run, const rh_record *record) {
-    (void)run;
     merging *self = user;
-    if (is_capture(record))
-        append(&self->steps, step_of_capture(record));
+    if (!is_capture(record) || strstr(record->tag, "_run"))
+        return;
+    self->seen = with_room_for_one_more(self->seen, self->seen_count, sizeof *self->seen);
+    self->seen[self->seen_count] =
+        (sighting){step_of_capture(record), (int64_t)self->seen_count, identity_of(run, record)};
+    self->seen_count++;
+}
+
+static int by_step(const void *left, const void *right) {
+    const sighting *a = left;
+    const sighting *b = right;
+    return a->step != b->step ? by_value(&a->step, &b->step) : by_value(&a->order, &b->order);
 }
 
 static void drop_repeated_steps(void *user, const char *run) {
     (void)run;
     merging *self = user;
-    numbers *steps = &self->steps;
-    sort_from(steps, self->run_start);
-    size_t kept = self->run_start;
-    for (size_t i = kept; i < steps->count; i++) {
-        if (i == self->run_start || steps->items[i] != steps->items[kept - 1])
-            steps->items[kept++] = steps->items[i];
+    if (self->seen_count > 0)
+        qsort(self->seen, self->seen_count, sizeof *self->seen, by_step);
+    for (size_t i = 0; i < self->seen_count; i++) {
+        if (i + 1 < self->seen_count && self->seen[i + 1].step == self->seen[i].step)
+            append(&self->replaced, self->seen[i].identity);
+        else
+            append(&self->steps, self->seen[i].step);
     }
-    self->run_start = steps->count = kept;
+    self->seen_count = 0;
 }
 
 /* The latest step that most ranks have, with those that lead up to it, as in a window. */
@@ -71,7 +98,7 @@ static void choose_steps(merging *self) {
     if (given->step >= 0 || given->from_step >= 0)
         return;
     const int64_t *steps = self->steps.items;
-    sort_from(&self->steps, 0);
+    sort(&self->steps);
     for (size_t first = 0, end = 0, most = 0; first < self->steps.count; first = end) {
         while (end < self->steps.count && steps[end] == steps[first])
             end++;
@@ -91,6 +118,10 @@ static rh_profile *profile_of(merging *self, const char *run, const rh_record *r
     if (!is_capture(record) || step_of_capture(record) < self->first_step ||
         step_of_capture(record) > self->last_step)
         return NULL;
+    if (self->replaced.count > 0 &&
+        bsearch(&(int64_t){identity_of(run, record)}, self->replaced.items, self->replaced.count,
+                sizeof(int64_t), by_value))
+        return NULL;
     rh_profile *profile;
     rh_error error;
     if (rh_profile_parse(record->payload.data, record->payload.size, &profile, &error) ==
@@ -107,7 +138,7 @@ static rh_profile *profile_of(merging *self, const char *run, const rh_record *r
 static void survey(void *user, const char *run, const rh_record *record) {
     merging *self = user;
     rh_profile *profile = profile_of(self, run, record);
-    const rh_profile_info *info = rh_profile_describe(profile);
+    const rh_profile_info *info = rh_profile_get_info(profile);
     if (info && info->end_ns > 0) {
         if (!self->run_has_rank)
             append(&self->ranks, info->rank);
@@ -128,7 +159,7 @@ static void write_profile(void *user, const char *run, const rh_record *record) 
     merging *self = user;
     rh_profile *profile = profile_of(self, run, record);
     /* One that is earlier has been written since the survey. */
-    if (profile && rh_profile_describe(profile)->start_ns >= self->base_ns)
+    if (profile && rh_profile_get_info(profile)->start_ns >= self->base_ns)
         rh_merger_add(self->merger, profile, NULL);
     rh_profile_destroy(profile);
 }
@@ -138,7 +169,7 @@ static void write_profile(void *user, const char *run, const rh_record *record) 
 /* False if they cannot be of one job. */
 static bool check_ranks(merging *self) {
     enum { MOST_GAPS = 20 };
-    sort_from(&self->ranks, 0);
+    sort(&self->ranks);
     int64_t expected = 0;
     for (size_t i = 0, gaps = 0; i <= self->ranks.count; i++) {
         int64_t rank = i < self->ranks.count ? self->ranks.items[i] : self->world_size;
@@ -170,6 +201,10 @@ static void read_again(merging *self, visitor visit) {
 static bool merge(merging *self) {
     const arguments *given = self->given;
     choose_steps(self);
+    sort(&self->replaced);
+    if (self->replaced.count > 0)
+        complain("note",
+                 "some steps were captured again, as by a restart; the latest captures are used");
     read_again(self, (visitor){self, survey, leave_run, NULL});
     if (self->ranks.count == 0) {
         complain("error", "'%s' has no %scapture; 'runhook inspect' lists what it has",
@@ -202,6 +237,8 @@ int merge_command(const arguments *given) {
     merging self = {.given = given, .base_ns = INT64_MAX};
     bool is_whole = visit_input(given, &(visitor){&self, note_step, drop_repeated_steps, NULL});
     bool is_written = (is_whole || self.steps.count > 0) && merge(&self);
+    free(self.seen);
+    free(self.replaced.items);
     free(self.steps.items);
     free(self.ranks.items);
     return is_whole && is_written && !self.is_damaged ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -47,7 +47,7 @@ static bool locale_is_utf8(void) {
 
 rh_output_options output_for_stdout(void) {
     rh_output_options options = {sizeof options, .unicode = locale_is_utf8(),
-                                 .colour = takes_colour(STDOUT_FILENO)};
+                                 .color = takes_colour(STDOUT_FILENO)};
     struct winsize window;
     const char *columns = getenv("COLUMNS");
     options.width = columns ? strtoll(columns, NULL, 10) : 0;
@@ -110,4 +110,9 @@ void *must_have(void *memory) {
         exit(failure_status);
     }
     return memory;
+}
+
+void *with_room_for_one_more(void *items, size_t count, size_t item_size) {
+    bool is_full = (count & (count + 1)) == 0;
+    return is_full ? must_have(realloc(items, 2 * (count + 1) * item_size)) : items;
 }

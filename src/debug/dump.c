@@ -18,6 +18,7 @@ static void note_entry(void *user, const char *name) {
 
 rh_status rhi_dump_open(rhi_dump *dump, const char *root, int64_t max_bytes, rh_error *error) {
     dump->max_bytes = max_bytes;
+    dump->used_bytes = BLOCK; /* for the mark of the run that reaches the limit */
     bool has_entries = false;
     RHI_TRY(rhi_directory_open_for_writing(&dump->root, root, error));
     RHI_TRY(rhi_directory_list(&dump->root, note_entry, &has_entries, error));
@@ -150,6 +151,11 @@ rh_status rhi_dump_tensor(rhi_dump *dump, const rhi_debug_tensor *tensor, const 
     if (!dump->device.path)
         RHI_TRY(enter(dump, &dump->run, "_tfdbg_device_,device_CPU_0", &dump->device, error));
     return write_below(dump, &dump->device, tensor->name, tensor, event, error);
+}
+
+void rhi_dump_mark_incomplete(const rhi_dump *dump, const char *reason) {
+    if (dump->run.path)
+        write_file(&dump->run, "_tfdbg_incomplete", (rh_bytes){reason, strlen(reason)}, NULL);
 }
 
 rh_status rhi_dump_end_run(rhi_dump *dump, rh_error *error) {

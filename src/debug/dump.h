@@ -29,6 +29,10 @@ rh_status rhi_dump_begin_run(rhi_dump *dump, int64_t micros, int64_t step, int64
 rh_status rhi_dump_tensor(rhi_dump *dump, const rhi_debug_tensor *tensor, const char *type,
                           rh_bytes event, rh_error *error);
 
+/* Leaves a small file that says why the open run lacks tensors, if there is one and the disk
+ * allows. */
+void rhi_dump_mark_incomplete(const rhi_dump *dump, const char *reason);
+
 /* Does nothing if no run is open. */
 rh_status rhi_dump_end_run(rhi_dump *dump, rh_error *error);
 

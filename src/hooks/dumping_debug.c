@@ -59,8 +59,11 @@ static rh_status hold(dumping_debug *self, const rhi_debug_tensor *tensor, const
 }
 
 static rh_status begin_dump(dumping_debug *self, rh_error *error) {
-    RHI_TRY(rhi_dump_begin_run(&self->dump, self->micros, self->step, self->runs - 1, self->args,
-                               error));
+    return rhi_dump_begin_run(&self->dump, self->micros, self->step, self->runs - 1, self->args,
+                              error);
+}
+
+static rh_status dump_held(dumping_debug *self, rh_error *error) {
     for (; self->first; drop_first(self)) {
         const held *kept = self->first;
         const char *type = kept->data + strlen(kept->data) + 1;
@@ -72,9 +75,8 @@ static rh_status begin_dump(dumping_debug *self, rh_error *error) {
     return RH_OK;
 }
 
-static rh_status see_tensor(void *user, const rh_node *node, const rh_tensor *value,
-                            rh_error *error) {
-    dumping_debug *self = user;
+static rh_status take_tensor(dumping_debug *self, const rh_node *node, const rh_tensor *value,
+                             rh_error *error) {
     self->name.size = self->event.size = 0;
     self->name.failed = self->event.failed = false;
     rhi_append_debug_name(&self->name, node->name);
@@ -97,18 +99,32 @@ static rh_status see_tensor(void *user, const rh_node *node, const rh_tensor *va
     if (!self->dump.run.path) {
         double bad;
         if (!rhi_tensor_find_non_finite(value, &bad))
-            return hold(self, &tensor, node->type, error);
-        RHI_TRY(begin_dump(self, error));
+            return hold(self, &tensor, node->op_type, error);
         rhi_log(RH_LOG_WARNING,
                 "DumpingDebug: '%s' is the first tensor of step %" PRId64
                 " that is not finite; see %s",
-                node->name, self->step, self->dump.run.path);
-        if (self->let_go > 0)
+                node->name, self->step, self->dump.root.path);
+        RHI_TRY(begin_dump(self, error));
+        if (self->let_go > 0) {
             rhi_log(RH_LOG_WARNING,
                     "DumpingDebug: that lacks its first %" PRId64 " tensors; see max_held_bytes",
                     self->let_go);
+            rhi_dump_mark_incomplete(&self->dump, "its first tensors were over max_held_bytes");
+        }
     }
-    return rhi_dump_tensor(&self->dump, &tensor, node->type, rhi_buffer_bytes(&self->event), error);
+    /* The bad one goes before those that wait, in case there is no room for all. */
+    RHI_TRY(rhi_dump_tensor(&self->dump, &tensor, node->op_type, rhi_buffer_bytes(&self->event),
+                            error));
+    return dump_held(self, error);
+}
+
+static rh_status see_tensor(void *user, const rh_node *node, const rh_tensor *value,
+                            rh_error *error) {
+    dumping_debug *self = user;
+    rh_status status = take_tensor(self, node, value, error);
+    if (status != RH_OK)
+        rhi_dump_mark_incomplete(&self->dump, error->message);
+    return status;
 }
 
 static rh_status before_run(void *user, rh_run *run, rh_error *error) {
@@ -127,7 +143,7 @@ static rh_status before_run(void *user, rh_run *run, rh_error *error) {
     if (!options->watch || options->watch(options->user, run, &patterns)) {
         rh_bytes graph;
         bool is_fresh;
-        RHI_TRY(rh_run_watch(run, patterns.name_regex, patterns.type_regex, error));
+        RHI_TRY(rh_run_set_watch(run, patterns.name_regex, patterns.type_regex, error));
         RHI_TRY(rh_session_graph(self->base.session, &graph, error));
         RHI_TRY(rhi_debug_graph_reset(&self->dump.graph, graph, graph.size == 0, &is_fresh, error));
     }
@@ -143,7 +159,7 @@ static rh_status after_run(void *user, rh_run *run, rh_error *error) {
 }
 
 static void run_failed(void *user, rh_run *run, const rh_error *cause) {
-    (void)cause;
+    rhi_dump_mark_incomplete(&((dumping_debug *)user)->dump, cause->message);
     rh_error failure;
     if (after_run(user, run, &failure) != RH_OK)
         rhi_log(RH_LOG_ERROR, "DumpingDebug: %s", failure.message);

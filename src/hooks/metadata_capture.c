@@ -45,7 +45,7 @@ static void pack_op_log(const rh_profile *profile, rhi_buffer *out) {
     }
 }
 
-static rh_status save(const metadata_capture *self, rh_session *session, rh_error *error) {
+static rh_status save(const metadata_capture *self, rh_profile *profile, rh_error *error) {
     const rhi_directory *directory = &self->directory;
     for (size_t i = 0; !self->options.overwrite && i < RHI_COUNT_OF(FILES); i++) {
         if (rhi_directory_has(directory, FILES[i]))
@@ -53,9 +53,7 @@ static rh_status save(const metadata_capture *self, rh_session *session, rh_erro
                             directory->path, FILES[i]);
     }
     unsigned flags = self->options.overwrite ? RHI_PUBLISH_REPLACE : 0;
-    rh_profile *profile;
     rh_bytes run_metadata;
-    RHI_TRY(rh_session_profile(session, &profile, error));
     RHI_TRY(rh_profile_run_metadata(profile, &run_metadata, error));
     RHI_TRY(rhi_write_whole_file(directory, FILES[0], run_metadata, flags, error));
 
@@ -80,7 +78,15 @@ static rh_status after_run(void *user, rh_run *run, rh_error *error) {
     metadata_capture *self = user;
     if (self->stage == ARMED) {
         self->stage = DONE;
-        return save(self, rh_run_session(run), error);
+        rh_recording *recording;
+        rh_profile *profile;
+        RHI_TRY(rh_session_recording(rh_run_session(run), &recording, error));
+        rh_status status = rh_recording_profile(recording, &profile, error);
+        if (status == RH_OK)
+            status = save(self, profile, error);
+        rh_profile_destroy(profile);
+        rh_recording_release(recording);
+        return status;
     }
     /* A jump over the step counts, but a session that resumes beyond it captures nothing. */
     int64_t step = rh_session_global_step(rh_run_session(run));

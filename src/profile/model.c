@@ -34,7 +34,7 @@ void rh_profile_destroy(rh_profile *profile) {
     free(profile);
 }
 
-const rh_profile_info *rh_profile_describe(const rh_profile *profile) {
+const rh_profile_info *rh_profile_get_info(const rh_profile *profile) {
     return profile ? &profile->info : NULL;
 }
 

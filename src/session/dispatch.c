@@ -245,8 +245,8 @@ rh_status rh_run_add_options(rh_run *run, const rh_run_options *options, rh_erro
     return note_refusal(run, status, &refusal, error);
 }
 
-rh_status rh_run_watch(rh_run *run, const char *name_regex, const char *type_regex,
-                       rh_error *error) {
+rh_status rh_run_set_watch(rh_run *run, const char *name_regex, const char *type_regex,
+                           rh_error *error) {
     RHI_TRY(expect_phase(run, RHI_IN_BEFORE_RUN, __func__, error));
     rh_error refusal;
     rh_status status = rhi_start_watching(run, name_regex, type_regex, &refusal);

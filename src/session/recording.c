@@ -60,21 +60,11 @@ rh_status rh_session_recording(rh_session *session, rh_recording **recording, rh
     return RH_OK;
 }
 
-rh_status rh_session_profile(rh_session *session, rh_profile **profile, rh_error *error) {
-    RHI_REQUIRE(profile, error);
-    *profile = NULL;
-    RHI_TRY(find_recording(session, __func__, error));
-    if (!session->profile)
-        RHI_TRY(rh_recording_profile(session->recording, &session->profile, error));
-    *profile = session->profile;
-    return RH_OK;
-}
-
 void rhi_forget_trace(rh_session *session) {
-    rh_profile_destroy(session->profile);
+
     rh_recording_release(session->recording);
     rhi_tracer_recycle(session->tracer, &session->spans);
-    session->profile = NULL;
+
     session->recording = NULL;
     session->traced = false;
 }
@@ -92,7 +82,7 @@ void rh_recording_release(rh_recording *recording) {
     }
 }
 
-int64_t rh_recording_length(const rh_recording *recording) {
+int64_t rh_recording_duration_ns(const rh_recording *recording) {
     return recording ? rhi_max(recording->spans.end.ns - recording->spans.start.ns, 0) : 0;
 }
 

@@ -67,7 +67,7 @@ static rh_status check_array(const void *items, size_t count, const char *name, 
     return RH_OK;
 }
 
-static rh_status add_watch(rhi_request *request, rh_watch watch, rh_error *error) {
+static rh_status add_watch(rhi_request *request, rh_backend_watch watch, rh_error *error) {
     const char **strings[] = {&watch.node_name, &watch.debug_op, &watch.url};
     for (size_t i = 0; i < RHI_COUNT_OF(strings); i++) {
         if (!*strings[i])

@@ -29,7 +29,7 @@ typedef struct rhi_request {
     rhi_interner names;
     RHI_ARRAY(rhi_wish) wishes; /* numbered as in `names` */
     RHI_ARRAY(rhi_claim) claims;
-    RHI_ARRAY(rh_watch) watches;
+    RHI_ARRAY(rh_backend_watch) watches;
     rh_run_options options;
     rhi_arena copies;
 

@@ -77,6 +77,7 @@ struct rh_session {
     bool in_hooked_run;  /* of the backend */
     int64_t watched_run; /* the id of the last that any hook watched */
     rhi_buffer offered_name;
+    rh_error watch_failure; /* of a hook that is no observer */
     bool is_unsound;
     rh_error refusal; /* the current hook's first request that was refused */
 
@@ -86,8 +87,7 @@ struct rh_session {
     bool traced;
     int64_t traced_step;
     rhi_recording spans;     /* until `recording` takes them over */
-    rh_recording *recording; /* this and the profile are made on demand */
-    rh_profile *profile;
+    rh_recording *recording; /* made on demand */
 
     int64_t observer_failures;
     rh_error first_observer_failure;
@@ -142,7 +142,7 @@ void rhi_free_watches(rh_session *session);
 
 /* ---- recording.c ---- */
 
-/* Lets go of the latest run's spans and profile. */
+/* Lets go of the latest run's spans. */
 void rhi_forget_trace(rh_session *session);
 
 #endif

@@ -48,6 +48,7 @@ static rh_status begin_step(rh_session *session, const rh_run_args *args, rh_err
 
     session->run_id++;
     session->backend_has_run = false;
+    session->watch_failure.code = RH_OK;
     session->hooked.run_metadata = (rh_bytes){0};
     if (rhi_dispatch_before_run(session, error) != RH_OK)
         return fail_run(session, error);
@@ -60,11 +61,26 @@ static rh_status begin_step(rh_session *session, const rh_run_args *args, rh_err
     return RH_OK;
 }
 
+/* The caller would look in vain for a name that a hook has added. */
+static void name_hook_at_fault(const rhi_request *request, rh_error *error) {
+    bool is_refusal = error->code == RH_NOT_FOUND || error->code == RH_INVALID_ARGUMENT;
+    for (size_t i = 0; is_refusal && i < request->claims.count; i++) {
+        const rhi_claim *claim = &request->claims.items[i];
+        const char *name = request->names.entries.items[claim->wish].text;
+        if (!request->wishes.items[claim->wish].fetched_by_caller && strstr(error->message, name)) {
+            rhi_context(error->code, error, "%s fetches '%s'",
+                        ((const rh_run *)claim->hook)->hook.name, name);
+            return;
+        }
+    }
+}
+
 static rh_status run_backend(rh_session *session, rh_tensor *results, rh_error *error) {
     session->backend_has_run = true;
-    if (rhi_backend_run(session, &session->hooked, &session->args, results, error) != RH_OK)
-        return fail_run(session, error);
-    return RH_OK;
+    if (rhi_backend_run(session, &session->hooked, &session->args, results, error) == RH_OK)
+        return RH_OK;
+    name_hook_at_fault(&session->hooked.request, error);
+    return fail_run(session, error);
 }
 
 static rh_status end_step(rh_session *session, rh_error *error) {
@@ -72,6 +88,10 @@ static rh_status end_step(rh_session *session, rh_error *error) {
     if (session->args.fetch_count + session->args.target_count > 0 && !session->backend_has_run) {
         rh_error_set(error, RH_FAILED_PRECONDITION,
                      "rh_step_end: the step has fetches or targets, but had no rh_step_run");
+        return fail_run(session, error);
+    }
+    if (session->watch_failure.code != RH_OK) {
+        *error = session->watch_failure;
         return fail_run(session, error);
     }
     if (!session->backend.global_step)
@@ -148,7 +168,7 @@ int32_t rh_step_wants(const rh_session *session, const char *name) {
            (session && rhi_kept_find(&session->kept, name));
 }
 
-const rh_tensor *rh_step_feed(const rh_session *session, const char *name) {
+const rh_tensor *rh_step_get_feed(const rh_session *session, const char *name) {
     const rhi_wish *wish = find_wish(session, name);
     return wish && wish->fed_by ? &wish->feed : NULL;
 }

@@ -67,7 +67,7 @@ static rh_node node_of(rh_session *session, const char *name, const char *type) 
 static bool wants(const rh_run *run, const rh_node *node) {
     return run->in_run && run->watched_run == run->session->run_id &&
            rhi_pattern_matches(&run->watched[0].pattern, node->name, true) &&
-           rhi_pattern_matches(&run->watched[1].pattern, node->type, true) &&
+           rhi_pattern_matches(&run->watched[1].pattern, node->op_type, true) &&
            (!run->hook.wants_tensor || run->hook.wants_tensor(run->hook.user, node));
 }
 
@@ -96,14 +96,16 @@ static rh_status show(rh_session *session, const rh_node *node, const rh_tensor 
         if (status == RH_OK)
             continue;
         run->watched_run = 0;
-        if (rhi_is_fatal(run, status, &failure))
+        if (rhi_is_fatal(run, status, &failure)) {
+            session->watch_failure = failure;
             return rh_error_set(error, failure.code, failure.message);
+        }
     }
     return RH_OK;
 }
 
 rh_status rh_step_offer_at(rh_session *session, const char *name, const char *type,
-                           const rh_tensor *value, const char *file, int32_t line,
+                           const rh_tensor *value, const char *file, int64_t line,
                            rh_error *error) {
     if (!is_watching(session))
         return session ? RH_OK : RHI_INVALID(error, "rh_step_offer: session is NULL");

@@ -94,7 +94,7 @@ static void test_a_chained_callback_sees_what_it_would_see_alone(void **state) {
 }
 
 static rh_status watch_twins(void *user, rh_run *run, rh_error *error) {
-    return rh_run_watch(run, "twin", NULL, error);
+    return rh_run_set_watch(run, "twin", NULL, error);
 }
 
 static rh_status note_tensor(void *user, const rh_node *node, const rh_tensor *value,
@@ -102,8 +102,8 @@ static rh_status note_tensor(void *user, const rh_node *node, const rh_tensor *v
     double values[15];
     const char **seen = user;
     RHI_TRY(rh_tensor_to_doubles(value, values, 15, error));
-    *seen = format("%s%s[%d,%d]=%g ", *seen, node->type, (int)value->shape[0], (int)value->shape[1],
-                   values[14]);
+    *seen = format("%s%s[%d,%d]=%g ", *seen, node->op_type, (int)value->shape[0],
+                   (int)value->shape[1], values[14]);
     return RH_OK;
 }
 

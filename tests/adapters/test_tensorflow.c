@@ -244,7 +244,7 @@ static void test_options_reach_tensorflow(void **state) {
     load("stateless");
     options.timeout_millis = 20;
     assert_int_equal(run("never", NULL, NULL), RH_DEADLINE_EXCEEDED);
-    rh_watch watch = {"row_sums", 0, "DebugIdentity", "file://dump"};
+    rh_backend_watch watch = {"row_sums", 0, "DebugIdentity", "file://dump"};
     rh_run_options watching = {sizeof watching, .output_partition_graphs = 1, .watches = &watch,
                                .watch_count = 1};
     options = watching;

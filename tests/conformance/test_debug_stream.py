@@ -20,7 +20,7 @@ OP = "DebugIdentity"
 adapter = c.CDLL(str(BUILD / "src/adapters/librunhook_grpc.so"))
 lib.rh_add_tensorboard_debug_hook = adapter.rh_add_tensorboard_debug_hook
 options = struct(
-    "size:size address:str names:str types:str watch:ptr user:ptr send_all:i32 skip_source:i32"
+    "size:size address:str names:str types:str watch:ptr user:ptr send_all:i64 skip_source:i64"
     " op_log:ptr op_log_size:size timeout_millis:i64 breakpoint_timeout_millis:i64"
 )
 
@@ -151,15 +151,13 @@ def test_a_breakpoint_holds_the_loop_until_the_server_goes_on(tmp_path, answers_
     with serve() as server, debugged_loop(tmp_path, server.port, timeout_millis=10_000) as loop:
         server.on_value = on_value
         server.request_watch("first", 0, OP)
-        with loop.step():
-            offer(loop, "first", 0)
         server.request_watch("stop", 0, OP, breakpoint=True)
         with loop.step():
             for name in ("first", "stop", "later"):
                 offer(loop, name, 1)
                 if name == "stop":
                     has_gone_on.set()
-    assert went_on_early == [False] and [name for name, _ in server.values][1:] == [
+    assert went_on_early == [False] and [name for name, _ in server.values] == [
         "first",
         "stop",
         "later",
@@ -210,7 +208,11 @@ def test_a_server_that_gets_stuck(tmp_path, fault, words):
             debugged_loop(tmp_path, server.port, **limits) as loop,
         ):
             train(loop)
-        released.set()
+            released.set()
+            server.on_value, server.values = lambda _: EventReply(), []
+            loop.now += 700 * 10**9
+            train(loop, 1)
+            assert server.values, "the watch has outlived the trouble"
 
 
 def test_a_server_that_goes_and_comes_back(tmp_path):

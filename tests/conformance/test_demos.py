@@ -5,8 +5,10 @@ import random
 import re
 import signal
 import subprocess
+import sys
 import time
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 from tools.board import LOADERS, serve, wait_for
@@ -172,3 +174,23 @@ def test_killed_and_resumed_it_shows_the_same_clean_curve(board, outputs):
 def test_alternating_least_squares_converges(tmp_path):
     errors = [float(error) for error in re.findall(r"error ([\d.]+)", run_demo("als", tmp_path))]
     assert errors[0] > 0.2 and errors[-1] < 0.01
+
+
+def test_the_python_demo_learns_and_its_graph_has_edges(tmp_path):
+    root = Path(__file__).parents[2]
+    output = subprocess.check_output(
+        [sys.executable, root / "examples" / "numpy_loop.py", tmp_path],
+        env=os.environ | {"PYTHONPATH": str(root / "bindings" / "python")},
+        text=True,
+    )
+    assert float(re.findall(r"accuracy ([\d.]+)%", output)[-1]) > 95
+    timeline = Timeline(tmp_path / "timeline-501.json")
+    assert len(timeline.ops) == 6
+    assert ("forward/scores", "loss") in timeline.flows and len(timeline.flows) == 5
+
+
+def test_the_rust_demo_is_stopped_by_its_own_hook(tmp_path):
+    output = run_demo("rust", tmp_path)
+    assert "The hook stops training" in output and "y = 3.000 x + 1.000" in output
+    flows = Timeline(tmp_path / "timeline-101.json").flows
+    assert flows == [("loss", "update"), ("predict", "loss"), ("predict", "update")]

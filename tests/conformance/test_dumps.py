@@ -34,7 +34,7 @@ def assert_same_bits(ours, theirs):
     )
 
 
-def run_graph(folder, build, fetch, *arguments):
+def run_graph(folder, build, fetch, *arguments, status=0):
     with tf.Graph().as_default() as graph:
         x = tf.placeholder(tf.float32, [], name="x")
         build(x)
@@ -42,7 +42,7 @@ def run_graph(folder, build, fetch, *arguments):
     (folder / "graph.pb").write_bytes(graph.as_graph_def().SerializeToString())
     command = [BUILD / "tests/conformance/debugged_run", folder / "graph.pb", fetch, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == status, done.stderr
     return done.stdout.split()
 
 
@@ -145,6 +145,34 @@ def test_a_graphs_tensors_and_its_first_bad_one(tmp_path, old_control_flow, monk
     assert list(dump.get_tensors("w/read", 0, "DebugIdentity")[0]) == [1, 0]
     assert dump.node_inputs("log") == ["mul"]
     assert dump.find(has_inf_or_nan, exclude_node_names="kept|Const")[0].node_name == "log"
+
+
+def test_a_view_of_a_reference_variable_has_its_value_from_before_the_update(tmp_path):
+    def build(x):
+        w = tf.Variable(tf.zeros(64), name="w", use_resource=False)
+        loss = tf.reduce_sum(tf.sqrt(tf.reshape(w, [8, 8], name="view") * x))
+        with tf.control_dependencies([tf.train.GradientDescentOptimizer(1).minimize(loss)]):
+            tf.reduce_sum(tf.reshape(w.read_value(), [8, 8], name="later"), name="train")
+
+    run_graph(tmp_path, build, "train", "dump", tmp_path / "d")
+    dump = dumps_in(tmp_path / "d")[0]
+    assert not dump.get_tensors("view", 0, "DebugIdentity")[0].any()
+    assert np.isinf(dump.get_tensors("later", 0, "DebugIdentity")[0]).all()
+    assert dump.find(has_inf_or_nan)[0].node_name.endswith("SqrtGrad")
+
+
+def test_a_failed_run_is_marked_as_incomplete(tmp_path):
+    run_graph(
+        tmp_path,
+        lambda x: tf.check_numerics(tf.log(-x), "guard", "y"),
+        "y",
+        "dump",
+        tmp_path / "d",
+        status=1,
+    )
+    text = runhook("inspect", tmp_path / "d")
+    assert "This run is incomplete: " in text and "guard" in text and "some are missing" in text
+    assert dumps_in(tmp_path / "d")[0].get_tensors("x", 0, "DebugIdentity") == [1]
 
 
 def test_inspect_reads_tensorflows_own_dumps(tmp_path):

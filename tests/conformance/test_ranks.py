@@ -92,6 +92,13 @@ def test_known_clock_offsets_are_removed(tmp_path):
     assert "Nothing looks wrong" in runhook("advise", tmp_path)
 
 
+def test_a_job_that_is_run_again_replaces_the_first(tmp_path):
+    write_job(tmp_path, 2)
+    write_job(tmp_path, 2)
+    runhook("merge", tmp_path, "-o", tmp_path / "m.json")
+    assert len(query(tmp_path / "m.json", RUNS)[0]) == 2 * 3
+
+
 def test_missing_and_damaged_ranks_are_reported_and_the_rest_merged(tmp_path):
     logs, out = tmp_path / "job", tmp_path / "merged.json"
     write_job(logs, 5)

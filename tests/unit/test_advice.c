@@ -1,7 +1,7 @@
 /* Each advisor, speaking and keeping quiet. */
 #include "support/analysis.h"
 
-#define FINDS(checker, text) assert_string_equal(findings(ADVICE(RH_##checker##_CHECKER)), text)
+#define FINDS(checker, text) assert_string_equal(findings(ADVICE(RH_CHECKER_##checker)), text)
 
 static void test_a_healthy_run_draws_no_warning(void **state) {
     for (int step = 1; step <= 4; step++) {
@@ -27,7 +27,7 @@ static void test_expensive_operations(void **state) {
         2, "/cpu:0 a/x A 10 500; /cpu:0 a/y B 600 300; /cpu:0 b C 1000 110; /cpu:0 c D 1200 90;");
     FINDS(EXPENSIVE_OPERATION, "costly_type:A=0.5 costly_type:B=0.3 costly_type:C=0.11 "
                                "costly_scope:a=0.8 costly_scope:b=0.11");
-    assert_string_equal(findings(ADVICE(RH_EXPENSIVE_OPERATION_CHECKER, .top_count = 1)),
+    assert_string_equal(findings(ADVICE(RH_CHECKER_EXPENSIVE_OPERATION, .top_count = 1)),
                         "costly_type:A=0.5 costly_scope:a=0.8");
 }
 
@@ -87,9 +87,9 @@ static void test_only_input_that_nothing_hides_is_a_wait(void **state) {
                      &(rh_op_details){sizeof(rh_op_details), .flops = 9});
     rh_span_end(tracer, whole);
     analyze_step();
-    assert_string_equal(findings(ADVICE(RH_JOB_CHECKER, 1, 1)), "!input_wait:data=0.49");
-    assert_string_equal(findings(ADVICE(RH_JOB_CHECKER, 1, 1, .max_lost_share = 0.5)), "");
-    assert_string_equal(findings(ADVICE(RH_JOB_CHECKER, 1, 1, .input_regex = "jpeg")),
+    assert_string_equal(findings(ADVICE(RH_CHECKER_JOB, 1, 1)), "!input_wait:data=0.49");
+    assert_string_equal(findings(ADVICE(RH_CHECKER_JOB, 1, 1, .max_lost_share = 0.5)), "");
+    assert_string_equal(findings(ADVICE(RH_CHECKER_JOB, 1, 1, .input_regex = "jpeg")),
                         "!input_wait:data/decode=0.49");
 }
 
@@ -103,7 +103,7 @@ static void test_a_call_hides_no_wait_and_a_scope_makes_none(void **state) {
     begin_traced_step();
     op("target_batch", "Sin", 1000, NULL);
     analyze_step();
-    assert_string_equal(findings(ADVICE(RH_JOB_CHECKER, 1, 1)), "");
+    assert_string_equal(findings(ADVICE(RH_CHECKER_JOB, 1, 1)), "");
 }
 
 static void test_a_fused_op_is_named_and_a_rare_one_is_spread_over_the_steps(void **state) {
@@ -129,12 +129,12 @@ static void test_uneven_steps(void **state) {
     FINDS(JOB, "");
     add_step(5000, 300);
     FINDS(JOB, "!uneven_steps:b\x1b=3");
-    assert_string_equal(rh_advice_report(ADVICE(RH_JOB_CHECKER), 0)->evidence,
+    assert_string_equal(rh_advice_report(ADVICE(RH_CHECKER_JOB), 0)->evidence,
                         "Step 6 took 6.30 ms, which is 4.20 ms more than the median of the other "
                         "steps. Of that, 3.90 ms is in b\\x1b.");
     add_step(1000, 19000);
     FINDS(JOB, "!uneven_steps:=10");
-    assert_string_equal(findings(ADVICE(RH_JOB_CHECKER, .uneven_factor = 11)), "");
+    assert_string_equal(findings(ADVICE(RH_CHECKER_JOB, .uneven_factor = 11)), "");
 }
 
 static void test_one_shot_json_and_wrong_options(void **state) {

@@ -87,7 +87,7 @@ static void test_feed_fn(void **state) {
     calls = 0;
     OK(ADD_HOOK(feed_fn, feed_x_once, &calls));
     OK(rh_step_begin(session, &why));
-    assert_true(value_of(*rh_step_feed(session, "x")) == 1);
+    assert_true(value_of(*rh_step_get_feed(session, "x")) == 1);
     OK(rh_step_end(session, &why));
 }
 
@@ -185,7 +185,7 @@ static rh_status sweep_over(int32_t first, int32_t last, bool is_row) {
         indices[i - first] = i;
     events = "";
     OK(rh_step_begin(session, &why));
-    assert_true(value_of(*rh_step_feed(session, "is_row")) == is_row);
+    assert_true(value_of(*rh_step_get_feed(session, "is_row")) == is_row);
     OK(rh_step_publish(
         session, "seen",
         &(rh_tensor){indices, RH_INT32, 1, (const int64_t[]){last - first + 1}, NULL}, &why));

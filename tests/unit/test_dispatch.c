@@ -61,9 +61,17 @@ static void destroy(void *user) {
 }
 
 static rh_hook hook_of(spy *self) {
-    return (rh_hook){sizeof(rh_hook), self,   destroy, self->name,
-                     self->observer,  begin,  created, before,
-                     after,           failed, end,     NULL};
+    return (rh_hook){.size = sizeof(rh_hook),
+                     .user = self,
+                     .destroy = destroy,
+                     .name = self->name,
+                     .observer = self->observer,
+                     .begin = begin,
+                     .after_create_session = created,
+                     .before_run = before,
+                     .after_run = after,
+                     .run_failed = failed,
+                     .end = end};
 }
 
 static spy *add_spy(spy plan) {
@@ -218,10 +226,10 @@ static void test_calls_out_of_order(void **state) {
     FAILS(rh_add_hook(session, &late, &why), RH_FAILED_PRECONDITION, "a comes too late");
     assert_string_equal(take_calls(), "a.destroy ");
     rh_profile *profile;
-    FAILS(rh_session_profile(session, &profile, &why), RH_FAILED_PRECONDITION, "was not traced");
+    FAILS(latest_profile(&profile), RH_FAILED_PRECONDITION, "was not traced");
 
     begin_traced_step();
-    FAILS(rh_session_profile(session, &profile, &why), RH_FAILED_PRECONDITION, "has not ended");
+    FAILS(latest_profile(&profile), RH_FAILED_PRECONDITION, "has not ended");
     FAILS(rh_step_begin(session, &why), RH_FAILED_PRECONDITION, "a step is still open");
     FAILS(close_session(), RH_FAILED_PRECONDITION, "rh_session_close: a step is still open");
     assert_string_equal(take_calls(), "a.before a.failed a.end a.destroy ");

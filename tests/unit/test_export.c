@@ -24,7 +24,7 @@ static void hold_up_the_export(void *user, const rh_capture *capture) {
 
 static void start_held_up_export(void) {
     assert_int_equal(sem_init(&arrived, 0, 0) | sem_init(&may_go, 0, 0), 0);
-    OK(ADD(.background = 1, .max_queued = 3, .on_capture = hold_up_the_export));
+    OK(ADD(.background = 1, .max_queue = 3, .on_capture = hold_up_the_export));
     run_steps(1);
     sem_wait(&arrived);
     assert_false(pthread_equal(exporting_thread, pthread_self()));
@@ -72,7 +72,7 @@ static void test_a_failure_in_the_background_is_heard_of(void **state) {
 }
 
 static void test_spans_are_recorded_while_others_are_exported(void **state) {
-    OK(ADD(.background = 1, .max_queued = 30, .writer = fake));
+    OK(ADD(.background = 1, .max_queue = 30, .writer = fake));
     OK(rh_trace_on(tracer, &why));
     for (int step = 0; step < 30; step++) {
         OK(rh_step_begin(session, &why));

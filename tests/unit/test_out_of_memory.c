@@ -108,7 +108,7 @@ static rh_status look_at(rh_analyzer *analyzer, const char *logs) {
     record_spans();
     RHI_TRY(rh_step_end(session, &why));
     rh_profile *profile;
-    RHI_TRY(rh_session_profile(session, &profile, &why));
+    RHI_TRY(latest_profile(&profile));
     RHI_TRY(rh_analyzer_add_profile(analyzer, 1, profile, &why));
     for (int64_t kind = RH_VIEW_OP; kind <= RH_VIEW_CODE; kind++) {
         rh_view_options options = {sizeof options, kind, .account_type_regex = "[tT]",

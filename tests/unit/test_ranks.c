@@ -59,10 +59,11 @@ static void test_a_fake_stands_in_for_a_ranks_folder_too(void **state) {
 }
 
 /* The other rank's timer runs out at step 4, and they confer on even steps. */
-static int32_t agree(void *user, int64_t step, int32_t wish) {
+static rh_status agree(void *user, int64_t step, int32_t *wish, rh_error *error) {
     char *seen = user;
-    seen[strlen(seen)] = (char)('0' + wish);
-    return step % 2 ? 0 : step == 4 ? 2 : wish;
+    seen[strlen(seen)] = (char)('0' + *wish);
+    *wish = step % 2 ? 0 : step == 4 ? 2 : *wish;
+    return step == 9 ? rh_error_set(error, RH_UNAVAILABLE, "gone") : RH_OK;
 }
 
 static void test_ranks_agree_on_the_step(void **state) {
@@ -76,6 +77,7 @@ static void test_ranks_agree_on_the_step(void **state) {
         rh_request_capture(session);
         run_steps(3);
         assert_string_equal(seen, "220000110");
+        FAILS(close_session(), RH_UNAVAILABLE, "ProfilerHook: agree: gone");
     }
     assert_string_equal(list_files("logs", ""), "rank-1");
     assert_string_equal(list_files("logs/rank-1", "timeline"),
@@ -141,7 +143,7 @@ static int64_t one_stall(int64_t rank, int64_t step) {
 
 static void test_the_straggler_is_named(void **state) {
     add_job(slow_rank_2);
-    const rh_advice *advice = ADVICE(RH_JOB_CHECKER);
+    const rh_advice *advice = ADVICE(RH_CHECKER_JOB);
     assert_string_equal(findings(advice), "!straggler:decode=0.5 rank_wait:=0.38");
     assert_int_equal(rh_advice_report(advice, 0)->rank, 2);
     assert_string_equal(
@@ -152,12 +154,12 @@ static void test_the_straggler_is_named(void **state) {
 
 static void test_balanced_ranks_draw_no_warning(void **state) {
     add_job(by_turns);
-    assert_string_equal(findings(ADVICE(RH_JOB_CHECKER)), "rank_wait:=0.12");
+    assert_string_equal(findings(ADVICE(RH_CHECKER_JOB)), "rank_wait:=0.12");
 }
 
 static void test_one_stall_is_traced_to_its_rank(void **state) {
     add_job(one_stall);
-    const rh_advice *advice = ADVICE(RH_JOB_CHECKER);
+    const rh_advice *advice = ADVICE(RH_CHECKER_JOB);
     assert_string_equal(findings(advice), "rank_wait:=0.2 !uneven_steps:decode=4");
     HAS(rh_advice_report(advice, 1)->evidence, "Step 7 took 40.0 ms on rank 3,");
 }

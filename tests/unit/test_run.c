@@ -107,8 +107,8 @@ static void test_everybody_gets_their_own_results(void **state) {
 
 static void test_options_merge(void **state) {
     use_calculator();
-    rh_watch watches[] = {{"u", 0, "DebugIdentity", "file:///u"},
-                          {"v", 0, "DebugIdentity", "file:///v"}};
+    rh_backend_watch watches[] = {{"u", 0, "DebugIdentity", "file:///u"},
+                                  {"v", 0, "DebugIdentity", "file:///v"}};
     add_asker((asker){.options = {.trace_level = RH_HARDWARE_TRACE,
                                   .timeout_millis = 10,
                                   .output_partition_graphs = 1,
@@ -252,8 +252,8 @@ static void test_a_plain_loop_publishes_what_is_wanted(void **state) {
     OK(rh_step_begin(session, &why));
     assert_true(rh_step_wants(session, "loss") && rh_step_wants(session, "evaluate"));
     assert_false(rh_step_wants(session, "rate") || rh_step_wants(session, "other"));
-    assert_true(value_of(*rh_step_feed(session, "rate")) == 0.5);
-    assert_null(rh_step_feed(session, "loss"));
+    assert_true(value_of(*rh_step_get_feed(session, "rate")) == 0.5);
+    assert_null(rh_step_get_feed(session, "loss"));
     float loss = 3;
     OK(rh_step_publish(session, "loss", &(rh_tensor){.data = &loss, .dtype = RH_FLOAT32}, &why));
     loss = 4;

@@ -119,6 +119,23 @@ static void test_a_signal_handler_may_request_a_capture(void **state) {
     assert_string_equal(list_files("other", "timeline"), "timeline-4.json");
 }
 
+static void test_a_request_does_not_move_the_schedule(void **state) {
+    OK(ADD(.save_steps = 10, .window_steps = 3));
+    run_steps(9);
+    rh_request_capture(session);
+    run_steps(14);
+    TIMELINES_ARE("timeline-1.json timeline-10.json timeline-11.json timeline-21.json");
+    rh_request_capture(session);
+    OK(close_session());
+    HAS(logged(), "W ProfilerHook: the session ends before a requested capture");
+}
+
+static void test_resuming_in_a_window_captures_the_rest_of_it(void **state) {
+    REOPEN(.initial_step = 10);
+    OK(ADD(.first_step = 10, .window_steps = 3));
+    assert_string_equal(traced_steps(4), "xx..");
+}
+
 static rh_status add_with(const char *settings, rh_profiler_options options) {
     OK(close_session());
     REOPEN(.initial_step = 0);
@@ -183,6 +200,8 @@ int main(void) {
         TEST(test_a_window_never_reached_gives_a_warning),
         TEST(test_runs_of_one_step_in_a_window_have_their_own_tags),
         TEST(test_a_signal_handler_may_request_a_capture),
+        TEST(test_a_request_does_not_move_the_schedule),
+        TEST(test_resuming_in_a_window_captures_the_rest_of_it),
         TEST(test_options_from_the_environment),
         TEST(test_wrong_options),
     };

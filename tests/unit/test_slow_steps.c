@@ -64,18 +64,23 @@ static void test_a_lasting_slowdown_is_saved_once(void **state) {
 }
 
 static void test_stalls_that_keep_coming_do_not_flood_the_disk(void **state) {
-    OK(ADD(.slow_step_factor = 2));
+    OK(ADD(.slow_step_factor = 2, .failure_steps = 1));
     for (int round = 0; round < 100; round++) {
         steps_of(9, 10);
         steps_of(1, 50);
     }
-    HAS_TIMES(list_files("logs", "timeline"), ".json", 20);
+    HAS_TIMES(list_files("logs", "timeline"), ".json", 21);
+    steps_of(1, 10);
+    steps_of(1, 101);
+    OK(rh_step_begin(session, &why));
+    OK(rh_step_abort(session, NULL, &why));
+    HAS(list_files("logs", "timeline"), "timeline-1002.json timeline-1003.json");
     advance_secs(600);
     steps_of(1, 10);
     steps_of(1, 50);
-    HAS(list_files("logs", "timeline"), "timeline-1002.json");
+    HAS(list_files("logs", "timeline"), "timeline-1004.json");
     OK(close_session());
-    HAS(logged(), "W ProfilerHook: 80 slow or failed steps were not saved");
+    HAS(logged(), "W ProfilerHook: 79 slow or failed steps were not saved");
 }
 
 static void test_the_jitter_of_tiny_steps_is_no_stall(void **state) {
@@ -124,7 +129,7 @@ static void test_a_recording_outlives_its_session_and_later_traces(void **state)
     OK(close_session());
     rh_profile *profile;
     OK(rh_recording_profile(recording, &profile, &why));
-    assert_int_equal(rh_recording_length(recording), 7);
+    assert_int_equal(rh_recording_duration_ns(recording), 7);
     rh_recording_release(recording);
     HAS(timeline_of(profile), "\"first\"");
     LACKS(timeline_of(profile), "flops");

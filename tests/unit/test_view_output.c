@@ -28,7 +28,7 @@ static void test_a_table(void **state) {
                         "100.0%             10.0 ms      2  total\n");
     HAS(TEXT(VIEW(RH_VIEW_SCOPE, .max_rows = 2), .select = "bytes, name,op_types"),
         "bytes  types   name\n    -  MatMul  MatMul\n    -          s\n... and 1 more\n");
-    HAS(TEXT(VIEW(RH_VIEW_OP), .unicode = 1, .colour = 1), "\033[36m█\033[0m");
+    HAS(TEXT(VIEW(RH_VIEW_OP), .unicode = 1, .color = 1), "\033[36m█\033[0m");
 }
 
 static void test_a_table_fits_and_names_stay_text(void **state) {

@@ -102,7 +102,7 @@ static void test_figures_across_steps(void **state) {
     const rh_row *a = row_named(view, "A");
     assert_true(a->count == 200 && a->mean_us == 100.5 && a->median_us == 100.5 &&
                 a->p99_us == 198);
-    assert_true(fabs(a->spread_us - 57.8792) < 1e-3 && a->steps == 200 && a->step_us[2] == 3);
+    assert_true(fabs(a->spread_us - 57.8792) < 1e-3 && a->step_count == 200 && a->step_us[2] == 3);
     assert_true(row_named(view, "B")->micros == 7 && row_named(view, "B")->total_us == 14);
     assert_true(a->bytes == RH_NOT_KNOWN && a->float_ops == RH_NOT_KNOWN &&
                 a->params == RH_NOT_KNOWN);

@@ -15,7 +15,7 @@ static rh_status offer(const char *name, const char *type, double value) {
 
 static rh_status watch_layers(void *user, rh_run *run, rh_error *error) {
     return rh_session_global_step(session) == 1 ? RH_OK
-                                                : rh_run_watch(run, "layer[0-9]", user, error);
+                                                : rh_run_set_watch(run, "layer[0-9]", user, error);
 }
 
 static rh_status note_tensor(void *user, const rh_node *node, const rh_tensor *value,
@@ -68,6 +68,12 @@ static void test_failures(void **state) {
     FAILS(close_session(), RH_INTERNAL, "Mine: negative");
 
     REOPEN(.initial_step = 0);
+    add_watcher("", false);
+    OK(rh_step_begin(session, &why));
+    FAILS(offer("layer1", NULL, -1), RH_INTERNAL, "Mine: negative");
+    FAILS(rh_step_end(session, &why), RH_INTERNAL, "Mine: negative");
+
+    REOPEN(.initial_step = 0);
     add_watcher("(", false);
     FAILS(rh_step_begin(session, &why), RH_INVALID_ARGUMENT, "Mine: type_regex '('");
 }
@@ -112,7 +118,7 @@ static void test_only_runs_that_go_wrong_are_dumped_and_read_back(void **state) 
     step_offering(5, 6, 7);
     HAS_TIMES(list_files("dump", ""), "run_", 1);
     HAS(logged(),
-        "W DumpingDebug: 's/b' is the first tensor of step 2 that is not finite; see dump/run_");
+        "W DumpingDebug: 's/b' is the first tensor of step 2 that is not finite; see dump\n");
 
     rh_reader *reader;
     const rh_record *record;
@@ -135,15 +141,24 @@ static void test_what_waits_in_memory_is_bounded(void **state) {
 }
 
 static void test_dumping_stops_at_the_limit_and_training_goes_on(void **state) {
-    OK(ADD_HOOK(dumping_debug, "dump", .max_bytes = 17 * 4096));
+    OK(ADD_HOOK(dumping_debug, "dump", .max_bytes = 18 * 4096));
     for (int step = 0; step < 5; step++)
         step_offering(1, 2, 3);
     HAS_TIMES(list_files("dump", ""), "run_", 2);
     HAS(list_files(device_folder(), "_tfdbg_graph_"), "hash");
     assert_string_equal(list_files(device_folder(), "c_"), "");
     HAS_TIMES(logged(),
-              "E DumpingDebug: the dump in 'dump' has reached max_bytes, 69632, so nothing more",
+              "E DumpingDebug: the dump in 'dump' has reached max_bytes, 73728, so nothing more",
               1);
+    FAILS(close_session(), RH_RESOURCE_EXHAUSTED, "max_bytes");
+}
+
+static void test_at_the_limit_the_bad_tensor_goes_first(void **state) {
+    OK(ADD_HOOK(dumping_debug, "dump", .max_bytes = 9 * 4096, .only_non_finite = 1));
+    step_offering(1, 2, NAN);
+    HAS(list_files(device_folder(), "c_"), "c_0_");
+    HAS(read_file(format("%s/../_tfdbg_incomplete", device_folder()), NULL),
+        "has reached max_bytes");
     FAILS(close_session(), RH_RESOURCE_EXHAUSTED, "max_bytes");
 }
 
@@ -178,6 +193,7 @@ int main(void) {
         TEST(test_only_runs_that_go_wrong_are_dumped_and_read_back),
         TEST(test_what_waits_in_memory_is_bounded),
         TEST(test_dumping_stops_at_the_limit_and_training_goes_on),
+        TEST(test_at_the_limit_the_bad_tensor_goes_first),
         TEST(test_a_full_disk_leaves_no_torn_file),
         TEST(test_wrong_options_and_roots),
     };

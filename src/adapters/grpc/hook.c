@@ -46,7 +46,7 @@ static rh_status rest_after(debugger *self, rh_status status, rh_error *error) {
         rhi_saturating_add(rh_tracer_now(rh_session_tracer(self->session)), self->rest_ns);
     self->is_streaming = false;
     self->graph_sent = self->sources.log_sent = self->sources.files_sent = 0;
-    rhi_stream_disconnect(&self->stream);
+    rhi_stream_disconnect(&self->stream, status == RH_UNAVAILABLE);
     return rhi_context(status, error, "'%s'", self->stream.channel.authority.data);
 }
 
@@ -82,7 +82,7 @@ static rh_status before_run(void *user, rh_run *run, rh_error *error) {
     if ((options->watch && !options->watch(options->user, run, &patterns)) ||
         rh_tracer_now(rh_session_tracer(self->session)) < self->resume_at_ns)
         return RH_OK;
-    RHI_TRY(rh_run_watch(run, patterns.name_regex, patterns.type_regex, error));
+    RHI_TRY(rh_run_set_watch(run, patterns.name_regex, patterns.type_regex, error));
     self->stream.channel.patience_ns = patience_of(self);
     return rest_after(self, begin_stream(self, run, error), error);
 }
@@ -98,7 +98,8 @@ static int32_t wants_tensor(void *user, const rh_node *node) {
     debugger *self = user;
     const char *name = name_of(self, node);
     self->out_of_memory |=
-        self->name.failed || rhi_debug_graph_add(&self->graph, name, node->type, NULL) != RH_OK ||
+        self->name.failed ||
+        rhi_debug_graph_add(&self->graph, name, node->op_type, NULL) != RH_OK ||
         rhi_debug_graph_add_gate(&self->graph, name, node->slot, NULL) != RH_OK ||
         (node->file && !self->options.skip_source &&
          !rhi_sources_add(&self->sources, name, node->file, node->line));
@@ -127,7 +128,7 @@ static rh_status end_stream(debugger *self, rh_error *error) {
         return RHI_NO_MEMORY(error);
     }
     RHI_TRY(send_graph_if_new(self, error));
-    RHI_TRY(rhi_stream_end(&self->stream, error));
+    RHI_TRY(rhi_channel_finish(&self->stream.channel, error));
     RHI_TRY(rhi_sources_send(&self->sources, &self->stream.channel, error));
     self->is_streaming = false;
     self->rest_ns = 0;

@@ -57,17 +57,18 @@ rh_status rhi_stream_open(rhi_stream *stream, const char *address, rh_error *err
     return rhi_channel_open(&stream->channel, address, error);
 }
 
-void rhi_stream_disconnect(rhi_stream *stream) {
+void rhi_stream_disconnect(rhi_stream *stream, bool forgets) {
     rhi_channel_disconnect(&stream->channel);
-    rhi_interner_free(&stream->tensors);
     rhi_buffer_free(&stream->scratch);
     rhi_buffer_free(&stream->event);
-    stream->gates.count = 0;
-    stream->answers_all = false;
+    if (forgets) {
+        rhi_interner_free(&stream->tensors);
+        stream->gates.count = 0;
+    }
 }
 
 void rhi_stream_close(rhi_stream *stream) {
-    rhi_stream_disconnect(stream);
+    rhi_stream_disconnect(stream, true);
     rhi_channel_close(&stream->channel);
     free(stream->gates.items);
 }
@@ -81,22 +82,24 @@ static rh_status send_event(rhi_stream *stream, rh_error *error) {
     return rhi_channel_send(&stream->channel, event, error);
 }
 
-/* `before` is how many replies there were before the event was sent. */
-static rh_status await_reply(rhi_stream *stream, int64_t before, rh_error *error) {
-    stream->replies_owed++;
-    return rhi_channel_await(&stream->channel, stream->answers_all ? stream->events : before + 1,
-                             error);
+/* A server may or may not answer a tensor, and its replies do not say what they answer. So before
+ * an event whose reply matters, such a call is ended and another begun. */
+static rh_status settle(rhi_stream *stream, rh_error *error) {
+    if (!stream->may_be_answered)
+        return RH_OK;
+    stream->may_be_answered = false;
+    RHI_TRY(rhi_channel_finish(&stream->channel, error));
+    return rhi_channel_begin(&stream->channel, "SendEvents", error);
 }
 
 rh_status rhi_stream_begin(rhi_stream *stream, int64_t step, int64_t run, const rh_run_args *args,
                            rh_error *error) {
-    stream->events = 1;
-    stream->replies_owed = 0;
+    stream->may_be_answered = false;
     RHI_TRY(rhi_channel_begin(&stream->channel, "SendEvents", error));
     rhi_pack_core_metadata(&stream->event, rhi_debug_next_time(&stream->last_micros), step, run,
                            args);
     RHI_TRY(send_event(stream, error));
-    return await_reply(stream, 0, error);
+    return rhi_channel_await(&stream->channel, 1, error);
 }
 
 rh_status rhi_stream_send_graph(rhi_stream *stream, const rhi_debug_graph *graph, rh_error *error) {
@@ -114,8 +117,7 @@ rh_status rhi_stream_send_graph(rhi_stream *stream, const rhi_debug_graph *graph
         rhi_pack_debug_graph(&stream->event, micros, rhi_buffer_bytes(piece));
         RHI_TRY(send_event(stream, error));
     }
-    stream->events += chunks > 0;
-    return chunks > 0 ? await_reply(stream, before, error) : RH_OK;
+    return rhi_channel_await(&stream->channel, before + (chunks > 0), error);
 }
 
 /* How many elements from `first` on go in one chunk. A string is never divided. */
@@ -134,7 +136,8 @@ rh_status rhi_stream_send_tensor(rhi_stream *stream, rhi_debug_tensor tensor, in
                                  rh_error *error) {
     rhi_channel *channel = &stream->channel;
     bool is_breakpoint = rhi_stream_gate(stream, tensor.name, tensor.slot) == RHI_GATE_BREAKPOINT;
-    RHI_TRY(rhi_channel_await(channel, 0, error)); /* to take in replies to earlier events */
+    if (is_breakpoint)
+        RHI_TRY(settle(stream, error));
     int64_t before = channel->replies;
     tensor.micros = rhi_debug_next_time(&stream->last_micros);
     size_t first = 0;
@@ -146,7 +149,7 @@ rh_status rhi_stream_send_tensor(rhi_stream *stream, rhi_debug_tensor tensor, in
         rhi_pack_debug_tensor(&stream->event, &tensor);
         RHI_TRY(send_event(stream, error));
     }
-    stream->events++;
+    stream->may_be_answered = !is_breakpoint;
     if (!is_breakpoint)
         return RH_OK;
 
@@ -154,15 +157,8 @@ rh_status rhi_stream_send_tensor(rhi_stream *stream, rhi_debug_tensor tensor, in
     const char *limit = channel->limit;
     channel->patience_ns = pause_ns;
     channel->limit = "breakpoint_timeout_millis";
-    rh_status status = await_reply(stream, before, error);
+    rh_status status = rhi_channel_await(channel, before + 1, error);
     channel->patience_ns = patience_ns;
     channel->limit = limit;
     return status;
-}
-
-rh_status rhi_stream_end(rhi_stream *stream, rh_error *error) {
-    RHI_TRY(rhi_channel_finish(&stream->channel, error));
-    if (stream->events > stream->replies_owed)
-        stream->answers_all = stream->channel.replies == stream->events;
-    return RH_OK;
 }

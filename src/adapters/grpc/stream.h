@@ -16,16 +16,14 @@ typedef struct rhi_stream {
     rhi_buffer scratch, event;
     int64_t last_micros;
 
-    /* The protocol answers only some events, but a server may answer each. */
-    int64_t events, replies_owed;
-    bool answers_all;
+    bool may_be_answered; /* a tensor was sent to which no reply is owed */
 } rhi_stream;
 
 /* Close it even if this fails. */
 rh_status rhi_stream_open(rhi_stream *stream, const char *address, rh_error *error);
 
-/* Also forgets what the server has asked for. */
-void rhi_stream_disconnect(rhi_stream *stream);
+/* A server says only once what it wants, so `forgets` is for one that may have been restarted. */
+void rhi_stream_disconnect(rhi_stream *stream, bool forgets);
 void rhi_stream_close(rhi_stream *stream);
 
 rhi_gate rhi_stream_gate(rhi_stream *stream, const char *name, int64_t slot);
@@ -37,7 +35,5 @@ rh_status rhi_stream_send_graph(rhi_stream *stream, const rhi_debug_graph *graph
 /* Fills in the tensor's time and chunks. At a breakpoint, this waits up to `pause_ns` to go on. */
 rh_status rhi_stream_send_tensor(rhi_stream *stream, rhi_debug_tensor tensor, int64_t pause_ns,
                                  rh_error *error);
-
-rh_status rhi_stream_end(rhi_stream *stream, rh_error *error);
 
 #endif

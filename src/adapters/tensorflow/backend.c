@@ -70,12 +70,12 @@ static rh_status pack_options(rhi_buffer *out, const rh_run_options *options, rh
     Runhook__Pb__RunOptions message = RUNHOOK__PB__RUN_OPTIONS__INIT;
     message.trace_level = (int32_t)options->trace_level;
     message.timeout_in_ms = options->timeout_millis;
-    message.output_partition_graphs = options->output_partition_graphs;
-    message.report_tensor_allocations_upon_oom = options->report_allocations_on_oom;
+    message.output_partition_graphs = options->output_partition_graphs != 0;
+    message.report_tensor_allocations_upon_oom = options->report_allocations_on_oom != 0;
     rhi_proto_pack(out, &message.base);
 
     for (size_t i = 0; i < options->watch_count; i++) {
-        const rh_watch *given = &options->watches[i];
+        const rh_backend_watch *given = &options->watches[i];
         /* TensorFlow overflows its stack on a relative path. */
         if (rhi_starts_with(given->url, "file://") && !rhi_starts_with(given->url, "file:///"))
             return RHI_INVALID(error, "the watch on '%s' needs an absolute path, not '%s'",

@@ -7,12 +7,21 @@
 typedef struct rhi_tf_watched {
     TF_Output output;
     rh_tensor value; /* its dtype is 0 unless the value is known before the run */
+    bool precedes_writes;
 } rhi_tf_watched;
+
+/* A variable as it was before the run. */
+typedef struct rhi_tf_snapshot {
+    TF_Operation *variable;
+    TF_Tensor *live; /* a reference variable's own memory, or NULL */
+    rh_tensor value; /* a copy, whose dtype is 0 if it has no value yet */
+} rhi_tf_snapshot;
 
 /* Zeroed, it is empty. */
 typedef struct rhi_tf_watch {
     RHI_ARRAY(rhi_tf_watched) tensors; /* each after its inputs */
     RHI_ARRAY(TF_Output) fetches;      /* the plan's, and then those whose value is not known */
+    RHI_ARRAY(rhi_tf_snapshot) snapshots;
     rhi_arena arena;
     rhi_buffer name;
 } rhi_tf_watch;

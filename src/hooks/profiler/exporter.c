@@ -154,13 +154,13 @@ rh_status rhi_exporter_submit(rhi_exporter *exporter, const rhi_capture *capture
     if (!exporter->has_thread)
         return save(exporter, capture, error);
     lock(exporter);
-    bool has_room = waits || exporter->queued < exporter->store.options->max_queued;
+    bool has_room = waits || exporter->queued < exporter->store.options->max_queue;
     unlock(exporter);
     if (!has_room) {
         if (exporter->dropped++ == 0)
             rhi_log(RH_LOG_WARNING,
                     "ProfilerHook: step %" PRId64
-                    " is dropped, as the export thread is behind; see max_queued",
+                    " is dropped, as the export thread is behind; see max_queue",
                     capture->runs[capture->named].step);
         return RH_OK;
     }

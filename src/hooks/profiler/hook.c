@@ -21,7 +21,8 @@ typedef struct profiler {
 
     rhi_slow_steps slow;
     int64_t export_ns_seen;
-    rhi_allowance surprises;
+    int64_t slowest_saved_ns;
+    rhi_allowance slow_allowance, failure_allowance;
     rhi_exporter exporter;
 } profiler;
 
@@ -51,13 +52,15 @@ static rh_status keep_run(profiler *self, int64_t step, rh_error *error) {
 
 typedef enum occasion { WINDOW, LAST_WINDOW, SLOW_STEP, FAILURE } occasion;
 
+static bool is_allowed(const profiler *self, rhi_allowance *allowance) {
+    return rhi_allowance_take(allowance, rhi_clock_now(&self->base.timer.clock));
+}
+
 /* A window is named after its first run, and a surprise after its last. After a failure the program
  * may well exit, so that does not wait in a queue. */
 static rh_status save_last(profiler *self, size_t count, occasion why, rh_error *error) {
     count = count < self->runs.count ? count : self->runs.count;
-    if (count == 0 ||
-        (why >= SLOW_STEP &&
-         !rhi_allowance_take(&self->surprises, rhi_clock_now(&self->base.timer.clock))))
+    if (count == 0 || (why == FAILURE && !is_allowed(self, &self->failure_allowance)))
         return RH_OK;
     const char *window = self->schedule.is_requested ? "request" : "schedule";
     rhi_capture capture = {why == SLOW_STEP ? "slow"
@@ -86,11 +89,15 @@ static rh_status save_if_surprising(profiler *self, rh_error *error) {
     if (options->slow_step_factor == 0)
         return RH_OK;
     int64_t export_ns = rhi_exporter_busy_ns(&self->exporter);
-    int64_t ns = rh_recording_length(self->runs.items[self->runs.count - 1].recording);
+    int64_t ns = rh_recording_duration_ns(self->runs.items[self->runs.count - 1].recording);
     bool is_slow = rhi_is_slow_step(&self->slow, options->slow_step_factor, ns,
                                     export_ns - self->export_ns_seen);
     self->export_ns_seen = export_ns;
-    return is_slow ? save_last(self, 2, SLOW_STEP, error) : RH_OK;
+    bool is_record = (double)ns > options->slow_step_factor * (double)self->slowest_saved_ns;
+    if (!is_slow || (!is_record && !is_allowed(self, &self->slow_allowance)))
+        return RH_OK;
+    self->slowest_saved_ns = rhi_max(self->slowest_saved_ns, ns);
+    return save_last(self, 2, SLOW_STEP, error);
 }
 
 static rh_status end_window(profiler *self, occasion why, rh_error *error) {
@@ -119,7 +126,7 @@ static bool keeps_run(const profiler *self) {
 
 static rh_status before_run(void *user, rh_run *run, rh_error *error) {
     profiler *self = user;
-    self->turn = rhi_schedule_next_turn(&self->schedule);
+    RHI_TRY(rhi_schedule_next_turn(&self->schedule, &self->turn, error));
     bool traces = self->is_chosen_rank && (self->history > 0 || self->turn != RHI_IDLE);
     return traces ? rhi_add_full_trace(run, error) : RH_OK;
 }
@@ -148,7 +155,9 @@ static rh_status after_run(void *user, rh_run *run, rh_error *error) {
 static void run_failed(void *user, rh_run *run, const rh_error *cause) {
     (void)run;
     profiler *self = user;
-    if (self->options.failure_steps == 0 || !self->is_chosen_rank || cause->code == RH_OUT_OF_RANGE)
+    /* It also hears of its own before_run failing, and the run then goes on. */
+    if (self->options.failure_steps == 0 || !self->is_chosen_rank ||
+        cause->code == RH_OUT_OF_RANGE || rh_session_is_sound(self->base.session))
         return;
     /* A run that failed before it began has no recording, but those before it do. */
     keep_run(self, rhi_saturating_add(self->base.step_before_run, 1), NULL);
@@ -163,11 +172,12 @@ static rh_status report_at_end(const profiler *self, rh_error *error) {
     if (self->exporter.dropped > 1)
         rhi_log(RH_LOG_WARNING, "ProfilerHook: %" PRId64 " captures were dropped in all",
                 self->exporter.dropped);
-    if (self->surprises.refused > 0)
+    int64_t refused = self->slow_allowance.refused + self->failure_allowance.refused;
+    if (refused > 0)
         rhi_log(RH_LOG_WARNING,
                 "ProfilerHook: %" PRId64
                 " slow or failed steps were not saved, as there were too many",
-                self->surprises.refused);
+                refused);
     rhi_schedule_warn_if_unmet(&self->schedule);
     const rhi_closing_report *report = &self->exporter.store.report;
     rh_bytes graph = {0};

@@ -6,14 +6,11 @@
 #include <stdio.h>
 
 #define SETTING(field, kind)                                                                       \
-    {                                                                                              \
-#field, kind, offsetof(rh_profiler_options, field),                                        \
-            sizeof(((rh_profiler_options *)0)->field)                                              \
-    }
+    { #field, kind, offsetof(rh_profiler_options, field) }
 static const struct setting {
     const char *key;
     enum { TEXT, COUNT, AMOUNT, FLAG } kind;
-    size_t offset, size;
+    size_t offset;
 } SETTINGS[] = {SETTING(output_dir, TEXT),     SETTING(save_steps, COUNT),
                 SETTING(save_secs, AMOUNT),    SETTING(skip_first_run, FLAG),
                 SETTING(hide_dataflow, FLAG),  SETTING(show_memory, FLAG),
@@ -22,7 +19,7 @@ static const struct setting {
                 SETTING(warmup_steps, COUNT),  SETTING(window_steps, COUNT),
                 SETTING(repeat_count, COUNT),  SETTING(slow_step_factor, AMOUNT),
                 SETTING(failure_steps, COUNT), SETTING(on_demand, FLAG),
-                SETTING(background, FLAG),     SETTING(max_queued, COUNT),
+                SETTING(background, FLAG),     SETTING(max_queue, COUNT),
                 SETTING(max_timelines, COUNT), SETTING(max_timeline_bytes, COUNT),
                 SETTING(capture_ranks, TEXT)};
 
@@ -80,13 +77,10 @@ static rh_status store(rh_profiler_options *options, const struct setting *setti
     if (!is_valid)
         return RHI_INVALID(error, "%s takes %s, not '%s'", setting->key, wanted[setting->kind],
                            value);
-    int32_t narrow = count != 0;
-    memcpy(field,
-           setting->kind == TEXT            ? (const void *)&value
-           : setting->kind == AMOUNT        ? (const void *)&amount
-           : setting->size == sizeof narrow ? (const void *)&narrow
-                                            : (const void *)&count,
-           setting->size);
+    if (setting->kind == TEXT)
+        memcpy(field, &value, sizeof value);
+    else
+        memcpy(field, setting->kind == AMOUNT ? (void *)&amount : &count, sizeof count);
     return RH_OK;
 }
 
@@ -154,7 +148,7 @@ rh_status rhi_check_profiler_options(rh_profiler_options *options, rh_error *err
                            "window_steps is %" PRId64 ", which is more than save_steps, %" PRId64,
                            options->window_steps, options->save_steps);
     options->window_steps = options->window_steps ? options->window_steps : 1;
-    options->max_queued = options->max_queued ? options->max_queued : DEFAULT_QUEUED;
+    options->max_queue = options->max_queue ? options->max_queue : DEFAULT_QUEUED;
     return RH_OK;
 }
 

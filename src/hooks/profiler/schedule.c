@@ -48,12 +48,25 @@ static int32_t own_wish(const rhi_schedule *schedule, int64_t next) {
                : NO_WISH;
 }
 
-rhi_turn rhi_schedule_next_turn(rhi_schedule *schedule) {
+static void begin_window(rhi_schedule *schedule, int64_t next, bool is_due, int32_t wish,
+                         bool is_first_run) {
+    const rh_profiler_options *options = schedule->options;
+    int64_t missed = is_first_run && is_due && options->first_step ? next - schedule->due_step : 0;
+    schedule->runs_left = options->window_steps - (missed < options->window_steps ? missed : 0);
+    schedule->warm_ups_left = is_due ? 0 : options->warmup_steps;
+    schedule->is_requested = !is_due && wish == WISH_OF_REQUEST;
+    schedule->is_counted = schedule->is_requested;
+    schedule->requests_served = rh_session_capture_requests(schedule->base->session);
+}
+
+rh_status rhi_schedule_next_turn(rhi_schedule *schedule, rhi_turn *turn, rh_error *error) {
+    *turn = RHI_IDLE;
+    bool is_first_run = !schedule->has_begun;
     const rh_profiler_options *options = schedule->options;
     rhi_builtin *base = schedule->base;
     base->step_before_run = rh_session_global_step(base->session);
     int64_t next = rhi_saturating_add(base->step_before_run, 1);
-    if (!schedule->has_begun) {
+    if (is_first_run) {
         schedule->has_begun = true;
         schedule->due_step = first_due_step(schedule, next);
         if (options->skip_first_run)
@@ -66,19 +79,17 @@ rhi_turn rhi_schedule_next_turn(rhi_schedule *schedule) {
 
     int32_t wish = own_wish(schedule, next);
     if (options->agree)
-        wish = options->agree(options->user, next, wish);
+        RHI_TRY(rhi_heard_from(
+            "agree", options->agree(options->user, next, &wish, rhi_callback_error(error)), error));
     bool is_due = next >= schedule->due_step && schedule->due_step != NEVER;
-    if (schedule->runs_left == 0 && (is_due || wish > NO_WISH)) {
-        schedule->runs_left = options->window_steps;
-        schedule->warm_ups_left = is_due ? 0 : options->warmup_steps;
-        schedule->is_requested = !is_due && wish == WISH_OF_REQUEST;
-        schedule->requests_served = rh_session_capture_requests(base->session);
-    }
+    bool can_yield = schedule->is_requested && schedule->warm_ups_left > 0;
+    if (schedule->runs_left == 0 ? is_due || wish > NO_WISH : is_due && can_yield)
+        begin_window(schedule, next, is_due, wish, is_first_run);
     if (schedule->runs_left > 0)
-        return schedule->warm_ups_left > 0 ? RHI_WARM_UP : RHI_IN_WINDOW;
-    return next >= schedule->due_step - options->warmup_steps && schedule->due_step != NEVER
-               ? RHI_WARM_UP
-               : RHI_IDLE;
+        *turn = schedule->warm_ups_left > 0 ? RHI_WARM_UP : RHI_IN_WINDOW;
+    else if (next >= schedule->due_step - options->warmup_steps && schedule->due_step != NEVER)
+        *turn = RHI_WARM_UP;
+    return RH_OK;
 }
 
 static void plan_next_window(rhi_schedule *schedule) {
@@ -102,9 +113,14 @@ bool rhi_schedule_count_run(rhi_schedule *schedule) {
         schedule->warm_ups_left -= schedule->warm_ups_left > 0;
         return false;
     }
-    if (schedule->runs_left == schedule->options->window_steps && !schedule->is_requested)
+    if (!schedule->is_counted)
         plan_next_window(schedule);
-    return --schedule->runs_left == 0;
+    schedule->is_counted = true;
+    /* A requested window makes way for a scheduled one, which all ranks have at the same step. */
+    bool is_in_the_way = schedule->is_requested && schedule->due_step != NEVER &&
+                         rh_session_global_step(schedule->base->session) >= schedule->due_step - 1;
+    schedule->runs_left = is_in_the_way ? 0 : schedule->runs_left - 1;
+    return schedule->runs_left == 0;
 }
 
 /* Only now, or an export that outlasts the interval would make every step a capture. */
@@ -117,6 +133,9 @@ void rhi_schedule_warn_if_unmet(const rhi_schedule *schedule) {
     const rh_profiler_options *options = schedule->options;
     int64_t step = rh_session_global_step(schedule->base->session);
     bool has_timer = options->save_steps > 0 || options->save_secs > 0;
+    if (rh_session_capture_requests(schedule->base->session) != schedule->requests_served ||
+        (schedule->is_requested && schedule->runs_left == options->window_steps))
+        rh_log(RH_LOG_WARNING, "ProfilerHook: the session ends before a requested capture");
     if (schedule->windows == 0 && options->first_step > 0)
         rhi_log(RH_LOG_WARNING,
                 "ProfilerHook: the window at first_step %" PRId64

@@ -19,10 +19,11 @@ typedef struct rhi_schedule {
     /* The window under way. */
     int64_t warm_ups_left, runs_left;
     bool is_requested;
+    bool is_counted; /* among `windows` */
 } rhi_schedule;
 
 /* For before_run. */
-rhi_turn rhi_schedule_next_turn(rhi_schedule *schedule);
+rh_status rhi_schedule_next_turn(rhi_schedule *schedule, rhi_turn *turn, rh_error *error);
 
 /* For after_run, if the turn was not idle. Returns whether that completes a window. */
 bool rhi_schedule_count_run(rhi_schedule *schedule);

@@ -161,9 +161,9 @@ rh_status rhi_capture_store_save(rhi_capture_store *store, const rhi_capture *ca
     *saved = (rh_capture){sizeof *saved,
                           named->step,
                           .tag = store->tag,
-                          .step_ns = rh_recording_length(named->recording),
+                          .step_ns = rh_recording_duration_ns(named->recording),
                           .reason = capture->reason,
-                          .runs = (int64_t)capture->count};
+                          .run_count = (int64_t)capture->count};
     rh_profile **profiles = rhi_new_array(capture->count, sizeof(rh_profile *));
     rh_status status =
         profiles ? save(store, capture, profiles, saved, error) : RHI_NO_MEMORY(error);

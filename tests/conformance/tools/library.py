@@ -46,8 +46,8 @@ session_options = struct(
     " rank:i64 world_size:i64"
 )
 profiler_options = struct(
-    "size:size output_dir:str save_steps:i64 save_secs:f64 skip_first_run:i32 hide_dataflow:i32"
-    " show_memory:i32 gzip:i32"
+    "size:size output_dir:str save_steps:i64 save_secs:f64 skip_first_run:i64 hide_dataflow:i64"
+    " show_memory:i64 gzip:i64"
 )
 backend = struct("size:size user:ptr destroy:ptr run:run")
 writer_options = struct("size:size max_queue:i64")

@@ -2,14 +2,27 @@
 cmake_minimum_required(VERSION 3.16)
 project(consumer C)
 
+function(get_settings out)
+  get_directory_property(options COMPILE_OPTIONS)
+  get_directory_property(definitions COMPILE_DEFINITIONS)
+  set(${out} "${CMAKE_BUILD_TYPE} ${CMAKE_C_FLAGS} ${CMAKE_C_STANDARD} ${BUILD_SHARED_LIBS} \
+${CMAKE_POSITION_INDEPENDENT_CODE} ${BUILD_TESTING} ${options} ${definitions}" PARENT_SCOPE)
+endfunction()
+
+enable_testing()
+get_settings(before)
 if(HOW STREQUAL "find_package")
   find_package(runhook 0.1 REQUIRED)
 elseif(HOW STREQUAL "add_subdirectory")
   add_subdirectory(${RUNHOOK_SOURCE} runhook)
 else()
   include(FetchContent)
-  FetchContent_Declare(runhook SOURCE_DIR ${RUNHOOK_SOURCE})
+  FetchContent_Declare(runhook GIT_REPOSITORY ${RUNHOOK_SOURCE} GIT_TAG main)
   FetchContent_MakeAvailable(runhook)
+endif()
+get_settings(after)
+if(NOT before STREQUAL after)
+  message(FATAL_ERROR "runhook changed our settings from '${before}' to '${after}'")
 endif()
 
 add_executable(with_shared ${PROGRAM})

@@ -16,6 +16,7 @@ static char folder[4096];
 static char log_text[1 << 16];
 static _Atomic int64_t now_ns;
 static uint64_t random_state;
+static rh_profile *last_profile;
 
 static struct block {
     struct block *next;
@@ -78,6 +79,8 @@ int tear_down(void **state) {
     close_session();
     rh_writer_close(fake, NULL);
     fake = NULL;
+    rh_profile_destroy(last_profile);
+    last_profile = NULL;
     while (blocks) {
         struct block *next = blocks->next;
         free(blocks);
@@ -180,10 +183,22 @@ rh_span span_of(const char *name, const char *type, int64_t length) {
     return span;
 }
 
+rh_status latest_profile(rh_profile **profile) {
+    rh_recording *recording;
+    rh_profile_destroy(last_profile);
+    last_profile = NULL;
+    rh_status status = rh_session_recording(session, &recording, &why);
+    if (status == RH_OK)
+        status = rh_recording_profile(recording, &last_profile, &why);
+    rh_recording_release(recording);
+    *profile = last_profile;
+    return status;
+}
+
 rh_profile *end_traced_step(void) {
     rh_profile *profile;
     OK(rh_step_end(session, &why));
-    OK(rh_session_profile(session, &profile, &why));
+    OK(latest_profile(&profile));
     return profile;
 }
 

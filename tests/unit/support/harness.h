@@ -87,7 +87,10 @@ void begin_traced_step(void);
 /* An op or region of `length` ns from now on. */
 rh_span span_of(const char *name, const char *type, int64_t length);
 
-/* Ends the step. */
+/* Of the run that ended last. It lives until the next such call. */
+rh_status latest_profile(rh_profile **profile);
+
+/* Ends the step, and gives the same. */
 rh_profile *end_traced_step(void);
 
 /* The profile's timeline, with memory shown. */

@@ -1,0 +1,81 @@
+"""Hooks, step profiles and TensorBoard logs for training loops, over the runhook C library."""
+
+from ._callbacks import Capture, CheckpointListener, Metric
+from ._calls import ClosedError, EndOfInput, Error
+from ._library import lib
+from .analysis import Advice, Analyzer, Report, Row, View, write_timeline
+from .backend import Backend, Reply
+from .builtin import (
+    CheckpointSaverHook,
+    DumpingDebugHook,
+    ExamplesPerSecondHook,
+    FeedFnHook,
+    FinalOpsHook,
+    GlobalStepWaiterHook,
+    LoggingMetricHook,
+    LoggingTensorHook,
+    MetadataCaptureHook,
+    NanTensorHook,
+    ProfilerHook,
+    StepCounterHook,
+    StopAtStepHook,
+    SummarySaverHook,
+    SweepHook,
+    latest_checkpoint,
+)
+from .hook import Hook, Node, Run
+from .log import log_to
+from .session import AnyHook, Session
+from .span import Span
+from .tensor import RunArgs, Tensor
+from .writer import CustomWriter, FakeWriter, FileWriter, Kind, Record, Writer, read_records
+
+__version__: str = lib.rh_version().decode()
+__all__ = [
+    "Advice",
+    "Analyzer",
+    "AnyHook",
+    "Backend",
+    "Capture",
+    "CheckpointListener",
+    "CheckpointSaverHook",
+    "ClosedError",
+    "CustomWriter",
+    "DumpingDebugHook",
+    "EndOfInput",
+    "Error",
+    "ExamplesPerSecondHook",
+    "FakeWriter",
+    "FeedFnHook",
+    "FileWriter",
+    "FinalOpsHook",
+    "GlobalStepWaiterHook",
+    "Hook",
+    "Kind",
+    "LoggingMetricHook",
+    "LoggingTensorHook",
+    "MetadataCaptureHook",
+    "Metric",
+    "NanTensorHook",
+    "Node",
+    "ProfilerHook",
+    "Record",
+    "Reply",
+    "Report",
+    "Row",
+    "Run",
+    "RunArgs",
+    "Session",
+    "Span",
+    "StepCounterHook",
+    "StopAtStepHook",
+    "SummarySaverHook",
+    "SweepHook",
+    "Tensor",
+    "View",
+    "Writer",
+    "latest_checkpoint",
+    "log_to",
+    "read_records",
+    "write_timeline",
+]

@@ -1,0 +1,235 @@
+"""Calls into C and back: errors, exceptions in callbacks, and how long things live."""
+
+from __future__ import annotations
+
+import ctypes as c
+import itertools
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from types import TracebackType
+from typing import Any, TypeVar
+
+from ._library import LETTERS, lib
+from ._structs import new
+
+Path = str | os.PathLike[str]
+UNKNOWN, OUT_OF_RANGE = 2, 11
+
+
+class Error(Exception):
+    """A failure of the library's. `code` is a name such as "NOT_FOUND"."""
+
+    def __init__(self, message: str, code: str = "UNKNOWN") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class EndOfInput(Error):
+    """Raise it in a step, a backend or `before_run` to stop cleanly. `Session.run` then raises it."""
+
+    def __init__(self, message: str = "the input has ended", code: str = "OUT_OF_RANGE") -> None:
+        super().__init__(message, code)
+
+
+class ClosedError(ValueError):
+    """The object was closed, or belongs to a callback that has returned."""
+
+
+def encode(text: Path | None) -> bytes | None:
+    if text is None:
+        return None
+    data = os.fsencode(text)
+    if b"\0" in data:
+        raise ValueError(f"{text!r} has a NUL")
+    return data
+
+
+def decode(data: bytes | None) -> str:
+    return os.fsdecode(data or b"")
+
+
+def bytes_of(view: Any) -> bytes:
+    return c.string_at(view.data, view.size) if view.size else b""
+
+
+def whole(value: int) -> int:
+    """ctypes would cut a larger one short."""
+    if not -(2**63) < value < 2**63:
+        raise OverflowError(f"{value} does not fit in 64 bits")
+    return value
+
+
+# ---- Calls ----
+
+
+class _Thread(threading.local):
+    raised: list[BaseException] | None = None  # by callbacks, during the innermost call
+
+
+_thread = _Thread()
+
+
+def call(function: Any, *arguments: Any) -> None:
+    """Calls a function that returns a status. What a callback raised meanwhile is raised here."""
+    error = new("error")
+    outer = _thread.raised
+    raised: list[BaseException] = []
+    try:
+        _thread.raised = raised
+        status = function(*arguments, c.byref(error))
+    finally:
+        _thread.raised = outer
+    if raised:
+        raise next((one for one in raised if not isinstance(one, Exception)), raised[0])
+    if status:
+        kind = EndOfInput if status == OUT_OF_RANGE else Error
+        raise kind(error.message.decode(), lib.rh_status_name(status).decode())
+
+
+def create(function: Any, *arguments: Any) -> int:
+    handle = c.c_void_p()
+    call(function, *arguments, c.byref(handle))
+    return handle.value or 0
+
+
+def set_error(error: Any, exception: BaseException) -> int:
+    code = OUT_OF_RANGE if isinstance(exception, EndOfInput) else UNKNOWN
+    text = traceback.format_exception_only(exception)[-1].strip()
+    return int(lib.rh_error_set(error, code, text.encode(errors="replace")))
+
+
+# ---- Callbacks. Each is made once, and finds its object by the number that is its `user`. ----
+
+_objects: dict[int, Any] = {}
+_numbers = itertools.count(1)
+_callbacks: list[Any] = []
+
+
+def keep(value: Any) -> int:
+    number = next(_numbers)
+    _objects[number] = value
+    return number
+
+
+def forget(number: int) -> None:
+    _objects.pop(number, None)
+
+
+def _pass_on(exception: BaseException) -> None:
+    if _thread.raised is not None:
+        _thread.raised.append(exception)
+    else:  # on the export thread, where no call of Python's waits
+        traceback.print_exception(exception)
+
+
+def callback(letters: str, has_error: bool = True) -> Callable[[Callable[..., Any]], int]:
+    """Makes a C function, whose address replaces the Python one. The letters are its result and the
+    arguments between `user`, for which the Python one gets the object, and any `error`."""
+
+    def decorate(function: Callable[..., Any]) -> int:
+        def _trampoline(user: int, *arguments: Any) -> int:
+            try:
+                return function(_objects[user], *arguments[: len(letters) - 1]) or 0
+            except BaseException as exception:
+                _pass_on(exception)
+                return set_error(arguments[-1], exception) if has_error else 0
+
+        result, *types = (
+            LETTERS[letter] for letter in f"{letters[0]}p{letters[1:]}{'p' * has_error}"
+        )
+        _callbacks.append(c.CFUNCTYPE(result, *types)(_trampoline))
+        return c.cast(_callbacks[-1], c.c_void_p).value or 0
+
+    return decorate
+
+
+def _catch_interrupt(unraisable: Any, usual: Callable[[Any], Any] = sys.unraisablehook) -> None:
+    """Ctrl-C during C code is raised as the next callback starts, before its `try`."""
+    frame = unraisable.exc_traceback and unraisable.exc_traceback.tb_frame
+    if frame and frame.f_code.co_name == "_trampoline" and frame.f_globals is globals():
+        _pass_on(unraisable.exc_value)
+    else:
+        usual(unraisable)
+
+
+sys.unraisablehook = _catch_interrupt
+_callbacks.append(c.CFUNCTYPE(None, c.c_void_p)(forget))
+DESTROY = c.cast(_callbacks[-1], c.c_void_p).value
+
+
+# ---- Handles ----
+
+Self = TypeVar("Self", bound="Handle")
+
+
+class Handle:
+    """Something of C's that `close`, or the end of a `with`, frees. Threads take turns at it."""
+
+    _address = 0
+
+    def __init__(self, address: int) -> None:
+        self._lock = threading.RLock()
+        self._calls = 0
+        self._address = address
+
+    def _open_address(self) -> int:
+        if not self._address:
+            raise ClosedError(f"this {type(self).__name__} is closed")
+        return self._address
+
+    @contextmanager
+    def _in_use(self) -> Iterator[int]:
+        with self._lock:
+            self._calls += 1
+            try:
+                yield self._open_address()
+            finally:
+                self._calls -= 1
+
+    def _call(self, function: Any, *arguments: Any) -> None:
+        with self._in_use() as address:
+            call(function, address, *arguments)
+
+    def _get(self, function: Any, *arguments: Any) -> Any:
+        with self._in_use() as address:
+            return function(address, *arguments)
+
+    def _free(self, address: int) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """A second call does nothing."""
+        with self._lock:
+            if self._calls:
+                raise Error(
+                    f"a {type(self).__name__} cannot be closed from its own callback",
+                    "FAILED_PRECONDITION",
+                )
+            if self._address:
+                self._calls += 1
+                try:
+                    self._free(self._address)
+                finally:
+                    self._address = self._calls = 0
+
+    def __enter__(self: Self) -> Self:
+        self._open_address()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        value: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        # The library's report of a failure that is already on its way out would only hide it.
+        with suppress(*([Error] if kind else [])):
+            self.close()
+
+    def __del__(self) -> None:
+        if self._address and not sys.is_finalizing():
+            self.close()

@@ -1,0 +1,244 @@
+"""Writers: event files, the fake, and your own. summary.h says what each kind of summary takes."""
+
+from __future__ import annotations
+
+import ctypes as c
+import enum
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ._calls import (
+    DESTROY,
+    EndOfInput,
+    Handle,
+    Path,
+    bytes_of,
+    call,
+    callback,
+    create,
+    decode,
+    encode,
+    keep,
+    whole,
+)
+from ._library import lib
+from ._structs import at, new
+from .tensor import Tensor, bytes_to_c, from_c, to_c
+
+
+class Kind(enum.IntEnum):
+    SCALAR = 1
+    GRAPH = 2
+    SESSION_LOG = 3
+    RUN_METADATA = 4
+    META_GRAPH = 5
+    HISTOGRAM = 6
+    IMAGE = 7
+    AUDIO = 8
+    TEXT = 9
+    TENSOR = 10
+    EVENT = 11
+    DUMPED_TENSOR = 12
+
+
+@dataclass(frozen=True)
+class Record:
+    """One event, as rh_record in writer.h."""
+
+    kind: int
+    tag: str
+    step: int
+    wall_time: float
+    value: float
+    tensor: Tensor | None
+    payload: bytes
+    event: bytes
+    plugin_name: str
+    session_status: int
+
+
+def _record_at(address: int) -> Record:
+    it = at("record", address)
+    tensor = from_c(at("tensor", it.tensor)) if it.tensor else None
+    return Record(
+        it.kind,
+        decode(it.tag),
+        it.step,
+        it.wall_time,
+        it.value,
+        tensor,
+        bytes_of(it.payload),
+        bytes_of(it.event),
+        decode(it.plugin_name),
+        it.session_status,
+    )
+
+
+def read_records(path: Path) -> Iterator[Record]:
+    """Of an event file, a RunMetadata or a dumped tensor. An unfinished last record ends it."""
+    reader = create(lib.rh_reader_open, encode(path))
+    try:
+        while address := create(lib.rh_reader_next, reader):
+            yield _record_at(address)
+    except EndOfInput:
+        pass
+    finally:
+        lib.rh_reader_close(reader)
+
+
+class Writer(Handle):
+    """What all writers can do. A value is a NumPy array, any buffer, a number, or nested lists."""
+
+    def _free(self, address: int) -> None:
+        call(lib.rh_writer_close, address)
+
+    def flush(self, sync: bool = False) -> None:
+        self._call(lib.rh_writer_flush, sync)
+
+    def scalar(self, tag: str, value: Any, step: int) -> None:
+        self._call(lib.rh_write_scalar, encode(tag), float(value), whole(step))
+
+    def text(self, tag: str, text: str, step: int) -> None:
+        self._call(lib.rh_write_text, encode(tag), encode(text), whole(step))
+
+    def _write(
+        self, function: Any, tag: str, value: Any, step: int, options: Any, description: str | None
+    ) -> None:
+        options.description = encode(description)
+        self._call(function, encode(tag), c.byref(to_c(value)), c.byref(options), whole(step))
+
+    def histogram(
+        self, tag: str, values: Any, step: int, *, buckets: int = 0, description: str | None = None
+    ) -> None:
+        self._write(
+            lib.rh_write_histogram,
+            tag,
+            values,
+            step,
+            new("histogram_options", buckets=buckets),
+            description,
+        )
+
+    def image(
+        self,
+        tag: str,
+        images: Any,
+        step: int,
+        *,
+        max_images: int = 0,
+        unit_range: bool = False,
+        description: str | None = None,
+    ) -> None:
+        options = new("image_options", max_images=max_images, unit_range=unit_range)
+        self._write(lib.rh_write_image, tag, images, step, options, description)
+
+    def audio(
+        self,
+        tag: str,
+        clips: Any,
+        step: int,
+        *,
+        sample_rate: int,
+        max_outputs: int = 0,
+        description: str | None = None,
+    ) -> None:
+        options = new("audio_options", sample_rate=sample_rate, max_outputs=max_outputs)
+        self._write(lib.rh_write_audio, tag, clips, step, options, description)
+
+    def tensor(
+        self,
+        tag: str,
+        value: Any,
+        step: int,
+        *,
+        plugin_name: str | None = None,
+        plugin_content: bytes = b"",
+        description: str | None = None,
+    ) -> None:
+        metadata = new(
+            "summary_metadata",
+            plugin_name=encode(plugin_name),
+            plugin_content=bytes_to_c(plugin_content),
+        )
+        self._write(lib.rh_write_tensor, tag, value, step, metadata, description)
+
+    def summary(self, summary: bytes, step: int) -> None:
+        self._call(lib.rh_write_summary, summary, len(summary), whole(step))
+
+    def graph(self, graph_def: bytes) -> None:
+        self._call(lib.rh_write_graph, graph_def, len(graph_def))
+
+    def run_metadata(self, tag: str, run_metadata: bytes, step: int = 0) -> None:
+        self._call(
+            lib.rh_write_run_metadata, encode(tag), run_metadata, len(run_metadata), whole(step)
+        )
+
+    def restart_at(self, step: int) -> None:
+        """Has TensorBoard forget what the folder holds from this step on."""
+        self._call(lib.rh_write_session_log, 1, None, whole(step))
+
+
+class FileWriter(Writer):
+    """Event files for TensorBoard."""
+
+    def __init__(
+        self,
+        directory: Path,
+        *,
+        max_queue: int = 0,
+        flush_millis: int = 0,
+        filename_suffix: str | None = None,
+        rank: int = 0,
+        world_size: int = 0,
+    ) -> None:
+        options = new(
+            "writer_options",
+            max_queue=max_queue,
+            flush_millis=flush_millis,
+            filename_suffix=encode(filename_suffix),
+            rank=rank,
+            world_size=world_size,
+        )
+        super().__init__(create(lib.rh_writer_open, encode(directory), c.byref(options)))
+
+
+class FakeWriter(Writer):
+    """Keeps its records, for your tests. It can stand in for the event files of a directory."""
+
+    def __init__(self, stand_in_for: Path | None = None) -> None:
+        super().__init__(create(lib.rh_fake_writer_create))
+        if stand_in_for is not None:
+            self._call(lib.rh_fake_writer_stand_in, encode(stand_in_for))
+
+    def records(self, kind: int = 0, tag: str | None = None) -> list[Record]:
+        with self._in_use() as fake:
+            every = (lib.rh_fake_writer_get(fake, 0, None, index) for index in itertools.count())
+            records = map(_record_at, itertools.takewhile(bool, every))
+            return [r for r in records if kind in (0, r.kind) and tag in (None, r.tag)]
+
+
+class CustomWriter(Writer):
+    """Derive from this for a writer of your own. It lives until it, and each hook that has it, is
+    closed. Its two methods run on whichever thread writes."""
+
+    def __init__(self) -> None:
+        vtable = new("writer_vtable", user=keep(self), destroy=DESTROY, write=_WRITE, flush=_FLUSH)
+        super().__init__(create(lib.rh_writer_create, c.byref(vtable)))
+
+    def on_record(self, record: Record) -> None:
+        raise NotImplementedError
+
+    def on_flush(self, sync: bool) -> None:
+        pass
+
+
+@callback("ip")
+def _WRITE(writer: CustomWriter, record: int) -> None:
+    writer.on_record(_record_at(record))
+
+
+@callback("ii")
+def _FLUSH(writer: CustomWriter, sync: int) -> None:
+    writer.on_flush(bool(sync))
