@@ -17,8 +17,7 @@ SIZES = (10_000, 100_000)
 
 
 def peak_bytes():
-    line = next(line for line in Path("/proc/self/status").open() if line.startswith("VmHWM"))
-    return 1024 * int(line.split()[1])
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 def extract(events, path):
@@ -80,7 +79,8 @@ def compare(ops, show_memory):
         )
         verdict = "met" if speed >= 40 and memory <= 0.1 else "MISSED"
         print(
-            f"  target: {speed:.0f} x as fast, at least 40; {memory:.3f} x the memory, at most 0.1: {verdict}"
+            f"  target: {speed:.0f} x as fast, at least 40; "
+            f"{memory:.3f} x the memory, at most 0.1: {verdict}"
         )
 
 
@@ -94,5 +94,6 @@ else:
         small, large = (ours(1, shape, ops) for ops in SIZES)
         title = f"ten times the ops, {shape} with show_memory"
         print(
-            f"{title:52} {large[0] / small[0]:10.1f} x the time, {large[1] / small[1]:.1f} x the memory"
+            f"{title:52} {large[0] / small[0]:10.1f} x the time, "
+            f"{large[1] / small[1]:.1f} x the memory"
         )

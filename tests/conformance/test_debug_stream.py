@@ -180,9 +180,11 @@ def test_a_server_that_does_not_answer_does_not_stop_training(tmp_path, fault):
             helper.submit(lambda: port.accept()[0].sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n"))
         words = {"absent": "Connection refused", "silent": "no answer within timeout_millis"}
         pattern = f"^TensorBoardDebug: '127.0.0.1:\\d+': .*{words.get(fault, '(gRPC|connection)')}"
-        with pytest.raises(Error, match=pattern):
-            with debugged_loop(tmp_path, port.getsockname()[1], timeout_millis=300) as loop:
-                train(loop)
+        with (
+            pytest.raises(Error, match=pattern),
+            debugged_loop(tmp_path, port.getsockname()[1], timeout_millis=300) as loop,
+        ):
+            train(loop)
     assert len(list(tmp_path.glob("timeline-*"))) == 3
 
 
@@ -226,7 +228,7 @@ def test_a_server_that_goes_and_comes_back(tmp_path):
         loop.now += 700 * 10**9
         train(loop, 1)
         assert len(second.values) == len(second.graphs) == len(second.files) == 1
-    with pytest.raises(Error, match="^TensorBoardDebug: '127.0.0.1"):
+    with pytest.raises(Error, match=r"^TensorBoardDebug: '127\.0\.0\.1"):
         call("rh_session_close", loop.session)
 
 

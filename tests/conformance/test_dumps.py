@@ -1,4 +1,4 @@
-"""DumpingDebugHook's folders in TensorFlow's DebugDumpDir, and TensorFlow's in `runhook inspect`."""
+"""DumpingDebugHook's folders in DebugDumpDir, and TensorFlow's in `runhook inspect`."""
 
 import subprocess
 
@@ -128,9 +128,11 @@ def diverging(x):
     _, looped = tf.while_loop(lambda i, _: i < 3, lambda i, y: (i + 1, y * 2), (0, x))
     chosen = tf.cond(x > 0, lambda: tf.cond(x > 5, lambda: x, lambda: looped), lambda: -x)
     loss = tf.reduce_sum(tf.math.log(w * chosen, name="log") * w, name="loss")
-    with tf.control_dependencies([tf.train.GradientDescentOptimizer(1).minimize(loss)]):
-        with tf.control_dependencies(tf.get_collection("kept")):
-            tf.identity(x, name="train")
+    with (
+        tf.control_dependencies([tf.train.GradientDescentOptimizer(1).minimize(loss)]),
+        tf.control_dependencies(tf.get_collection("kept")),
+    ):
+        tf.identity(x, name="train")
 
 
 @pytest.mark.parametrize("old_control_flow", [False, True])

@@ -16,7 +16,8 @@ from tools.perfetto import Timeline, query
 LAUNCH = Path(__file__).parents[2] / "examples/mpi/launch"
 RUNS = """select process.name as process, ts, dur, extract_arg(arg_set_id, 'args.step') as step
           from (select track_id, ts, dur, arg_set_id, category from slice)
-          join thread_track on track_id = thread_track.id join (select utid, upid from thread) using (utid)
+          join thread_track on track_id = thread_track.id
+          join (select utid, upid from thread) using (utid)
           join (select upid, name from process) as process using (upid) where category = 'Run'"""
 
 

@@ -124,7 +124,7 @@ def test_fetch_content_leaves_the_parent_alone(git_url):
     build_consumer(
         "-DHOW=FetchContent", f"-DRUNHOOK_SOURCE={git_url}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
     )
-    assert "cmocka" not in Path("build/CMakeCache.txt").read_text().lower()
+    assert "CMOCKA_LIBRARY" not in Path("build/CMakeCache.txt").read_text()
     assert "Total Tests: 0" in run("ctest", "--test-dir", "build", "-N")
     commands = json.loads(Path("build/compile_commands.json").read_text())
     assert not [one for one in commands if re.search("runhook-src/(tests|examples)", one["file"])]

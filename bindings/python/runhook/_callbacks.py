@@ -147,7 +147,7 @@ _FUNCTIONS = {
 
 
 def bind(options: dict[str, Any], session: Session) -> dict[str, Any]:
-    """Gives the options with an address in place of each thing that must live as long as the session."""
+    """The options, with an address in place of whatever must live as long as the session."""
     user = _User(session, options)
     bound = options | {name: _FUNCTIONS[name] for name in _FUNCTIONS if options.get(name)}
     if "sweeps_done" in options:

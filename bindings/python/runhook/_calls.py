@@ -29,7 +29,7 @@ class Error(Exception):
 
 
 class EndOfInput(Error):
-    """Raise it in a step, a backend or `before_run` to stop cleanly. `Session.run` then raises it."""
+    """Raise it in a step, a backend or `before_run` to stop cleanly. `Session.run` raises it."""
 
     def __init__(self, message: str = "the input has ended", code: str = "OUT_OF_RANGE") -> None:
         super().__init__(message, code)

@@ -53,7 +53,10 @@ _NAMES = "names:ptr name_count:size"
 _EVERY = "every_steps every_secs:f64"
 _SAVE = "save_steps save_secs:f64"
 _RUN = "fetches:ptr fetch_count:size feeds:ptr feed_count:size targets:ptr target_count:size"
-_FIGURES = "micros accelerator_micros cpu_micros bytes peak_bytes residual_bytes output_bytes params float_ops occurrence count"
+_FIGURES = (
+    "micros accelerator_micros cpu_micros bytes peak_bytes residual_bytes "
+    "output_bytes params float_ops occurrence count"
+)
 
 _define("bytes", "data:ptr size:size")
 _define("error", "code:i32 message:message")
@@ -67,7 +70,8 @@ _sized(
 )
 _sized(
     "run_options",
-    "trace_level timeout_millis output_partition_graphs report_allocations_on_oom watches:ptr watch_count:size",
+    "trace_level timeout_millis output_partition_graphs report_allocations_on_oom "
+    "watches:ptr watch_count:size",
 )
 _sized("run_args", f"{_RUN} options:ptr")
 _sized("reply", "results:ptr run_metadata:bytes storage:ptr")
@@ -78,7 +82,8 @@ _sized(
     "user:ptr destroy:ptr name:str observer "
     + _all(
         "ptr",
-        "begin after_create_session before_run check_run after_run run_failed end wants_tensor see_tensor",
+        "begin after_create_session before_run check_run after_run run_failed end "
+        "wants_tensor see_tensor",
     ),
 )
 _sized(
@@ -90,7 +95,8 @@ _sized("writer_options", f"max_queue flush_millis filename_suffix:str {_CLOCK} r
 _sized("writer_vtable", _all("ptr", "user destroy write flush"))
 _sized(
     "record",
-    "kind session_status step wall_time:f64 tag:str value:f64 payload:bytes event:bytes plugin_name:str tensor:ptr",
+    "kind session_status step wall_time:f64 tag:str value:f64 payload:bytes event:bytes "
+    "plugin_name:str tensor:ptr",
 )
 _sized("histogram_options", "description:str buckets")
 _sized("image_options", "description:str max_images bad_color:str unit_range")
@@ -136,12 +142,14 @@ _sized(
 _sized("checkpoint_listener", _all("ptr", "user begin before_save after_save end"))
 _sized(
     "checkpoint_saver_options",
-    f"output_dir:str {_SAVE} max_to_keep resume save:ptr restore:ptr user:ptr listeners:ptr listener_count:size writer:ptr",
+    f"output_dir:str {_SAVE} max_to_keep resume save:ptr restore:ptr user:ptr "
+    "listeners:ptr listener_count:size writer:ptr",
 )
 _sized("watch_patterns", "name_regex:str type_regex:str")
 _sized(
     "dumping_debug_options",
-    "output_dir:str name_regex:str type_regex:str watch:ptr user:ptr max_bytes only_non_finite max_held_bytes",
+    "output_dir:str name_regex:str type_regex:str watch:ptr user:ptr max_bytes "
+    "only_non_finite max_held_bytes",
 )
 
 _sized("timeline_options", "hide_dataflow show_memory gzip overwrite")
@@ -168,7 +176,8 @@ _sized(
 _sized("output_options", "format select:str width unicode color overwrite")
 _sized(
     "advice_options",
-    "checkers first_step step_count top_count min_utilization:f64 max_lost_share:f64 uneven_factor:f64 input_regex:str exchange_regex:str",
+    "checkers first_step step_count top_count min_utilization:f64 max_lost_share:f64 "
+    "uneven_factor:f64 input_regex:str exchange_regex:str",
 )
 _sized(
     "report",

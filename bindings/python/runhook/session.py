@@ -140,7 +140,7 @@ class Session(Handle):
 
     @contextmanager
     def step(self) -> Iterator[None]:
-        """An exception in it aborts the step. EndOfInput also stops the session, and goes no further."""
+        """An exception in it aborts the step. EndOfInput stops the session, and goes no further."""
         self._begin_step()
         try:
             yield

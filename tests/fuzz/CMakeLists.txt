@@ -1,0 +1,23 @@
+add_library(fuzz_support OBJECT support.c)
+runhook_set_warnings(fuzz_support)
+target_compile_definitions(fuzz_support PUBLIC _GNU_SOURCE)
+target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fuzz_support PUBLIC runhook::static runhook_protos)
+
+add_executable(make_seeds make_seeds.c)
+runhook_set_warnings(make_seeds)
+target_link_libraries(make_seeds PRIVATE fuzz_support)
+
+# Without the fuzzer the targets are only compiled, so that the linters and any compiler see them.
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  if(RUNHOOK_BUILD_FUZZERS)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  runhook_set_warnings(${name})
+  target_link_libraries(${name} PRIVATE fuzz_support)
+endforeach()

@@ -1,0 +1,99 @@
+/* Writes valid inputs to start from, into the folders seeds/TARGET, which must exist. */
+#include "support.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *const TEXTS[][2] = {
+    {"text",
+     "step_stats { dev_stats { device: \"/job:a/device:CPU:0\" node_stats { node_name: 'a/b'\n"
+     "all_start_micros: 10 op_start_rel_micros: 1 op_end_rel_micros: 2 all_end_rel_micros: 0x3\n"
+     "timeline_label: \"a/b = MatMul(x, ^y)\" '\\303\\x41\\n' thread_id: 7 # a comment\n"
+     "memory { allocator_name: 'cpu' total_bytes: 8 allocation_records { alloc_bytes: -8 } }\n"
+     "output < slot: 1 tensor_description { dtype: DT_FLOAT shape { dim { size: 2 } }\n"
+     "allocation_description { requested_bytes: 8 ptr: 1 } } > unknown: [1.5e3, inf] } } }"},
+    {"text", "node { name: 'w' op: 'VariableV2' attr { key: 'shape' value { shape { dim { size: 3 "
+             "} } } } }\n"
+             "node { name: 'm' op: 'MatMul' input: ['w:0', '^w'] device: '/gpu:0' }"},
+    {"labels", "/device:CPU:0\nx\n[cpu 4B] x = Const()\na/y\na/y = Add(x, x:1, ^z/_1)\nr\nedge_1_x "
+               "from /a to /b"},
+    {"labels", "/device:GPU:0/stream:all\na/y:Add\nkernel@@a/y:Add#id=1#\nMemcpyH2D\n"},
+    {"options",
+     "output_dir='my logs', save_steps=100, gzip, capture_ranks=\"0,4-7\", slow_step_factor=2.5"},
+    {"options",
+     "output_dir=a save_secs=1e3 window_steps=3 warmup_steps=1 max_timeline_bytes=10 background=1"},
+    {"checkpoint_state",
+     "model_checkpoint_path: \"model.ckpt-7\"\nall_model_checkpoint_paths: \"a\\n-3\"\n"
+     "all_model_checkpoint_paths: \"./model.ckpt-7\"\nlast_preserved_timestamp: 1.5\n"},
+    {"span_names", "(block#k=v,n=1#\noa/b\ndgpu\nta/b\nia/b:0\ni^a/b\n)\nccount\no\xff\"\\"},
+};
+
+static void put_seed(const char *target, rh_bytes bytes) {
+    static int count;
+    char path[64];
+    snprintf(path, sizeof path, "seeds/%s/%d", target, count++);
+    put_file(path, bytes.data, bytes.size);
+}
+
+static rh_status put_event(void *user, const rh_record *record, rh_error *error) {
+    (void)user, (void)error;
+    put_seed("events", record->event);
+    if (record->kind == RH_RECORD_RUN_METADATA)
+        put_seed("run_metadata", record->payload);
+    return RH_OK;
+}
+
+static int64_t tick(void *now) {
+    return *(int64_t *)now += 1000;
+}
+
+static void put_capture(rh_writer *writer, const rh_tensor *value) {
+    int64_t now = INT64_C(1700000000000000000);
+    rh_session *session;
+    rh_profiler_options profiler = {sizeof profiler, "logs", 1, .writer = writer};
+    rh_dumping_debug_options dumps = {sizeof dumps, .output_dir = "dumps"};
+    REQUIRE(!rh_session_create(
+        &(rh_session_options){sizeof(rh_session_options), .clock = tick, .clock_user = &now},
+        &session, &why));
+    REQUIRE(!rh_add_profiler_hook(session, &profiler, &why));
+    REQUIRE(!rh_add_dumping_debug_hook(session, &dumps, &why) && !rh_step_begin(session, &why));
+    rh_tracer *tracer = rh_session_tracer(session);
+    rh_span region = rh_span_begin(tracer, "block#k=v#", NULL);
+    rh_op_output output = {value->dtype, value->rank, value->shape, 16, NULL};
+    rh_op_details details = {sizeof details, NULL, (const char *[]){"op"}, 1, &output, 1,
+                             .flops = 9};
+    for (int i = 0; i < 2; i++) {
+        rh_span op = rh_span_begin(tracer, "op", "MatMul");
+        rh_span_end(tracer, op);
+        rh_span_describe(tracer, op, &details);
+    }
+    rh_trace_counter(tracer, "queue", 2);
+    rh_span_end(tracer, region);
+    REQUIRE(!rh_step_offer(session, "op", "MatMul", value, &why));
+    REQUIRE(!rh_step_end(session, &why) && !rh_session_close(session, &why));
+}
+
+int main(void) {
+    for (size_t i = 0; i < sizeof TEXTS / sizeof *TEXTS; i++)
+        put_seed(TEXTS[i][0], (rh_bytes){TEXTS[i][1], strlen(TEXTS[i][1])});
+
+    put_file("run.pbtxt", TEXTS[0][1], strlen(TEXTS[0][1]));
+    rh_reader *reader;
+    const rh_record *record;
+    REQUIRE(!rh_reader_open("run.pbtxt", &reader, &why) && !rh_reader_next(reader, &record, &why));
+    put_seed("run_metadata", record->payload);
+    rh_reader_close(reader);
+
+    rh_writer *writer;
+    rh_tensor value = {(const float[]){0, 1, 2, 3}, RH_FLOAT32, 2, (const int64_t[]){2, 2}, NULL};
+    REQUIRE(!rh_writer_create(&(rh_writer_vtable){sizeof(rh_writer_vtable), .write = put_event},
+                              &writer, &why));
+    REQUIRE(!rh_write_scalar(writer, "loss", 1, 1, &why) &&
+            !rh_write_text(writer, "note", "text", 1, &why));
+    REQUIRE(!rh_write_histogram(writer, "h", &value, NULL, 1, &why) &&
+            !rh_write_image(writer, "i", &value, NULL, 1, &why));
+    REQUIRE(!rh_write_tensor(writer, "t", &value, NULL, 1, &why));
+    put_capture(writer, &value);
+    REQUIRE(!rh_writer_close(writer, &why));
+    return 0;
+}
