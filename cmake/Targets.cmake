@@ -43,6 +43,8 @@ function(runhook_set_exports target export_list)
                                              SOVERSION ${PROJECT_VERSION_MAJOR})
   if(NOT APPLE)
     target_link_options(${target} PRIVATE "LINKER:--version-script=${export_list}")
+    # It stays loaded after dlclose, for threads that still have to let go of their span buffers.
+    target_link_options(${target} PRIVATE "LINKER:-z,nodelete")
     set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${export_list})
   endif()
 endfunction()

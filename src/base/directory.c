@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int open_at(int directory, const char *name, int flags) {
+int rhi_open_at(int directory, const char *name, int flags) {
     int fd;
     do {
         fd = openat(directory, name, flags | O_CLOEXEC, 0666);
@@ -24,7 +24,7 @@ static int make_with_parents(char *path) {
         *end = '\0';
         int failure = mkdir(path, 0777) == 0 ? 0 : errno;
         /* A parent that exists may still answer EACCES or EROFS. */
-        if (failure && access(path, F_OK) == 0)
+        if (failure == EEXIST || (failure && access(path, F_OK) == 0))
             failure = 0;
         *end = cut;
         if (failure || cut == '\0')
@@ -43,8 +43,8 @@ rh_status rhi_directory_open_existing(rhi_directory *directory, const rhi_direct
     rhi_buffer_string(&shown);
     RHI_TRY(rhi_buffer_status(&shown, error));
 
-    int fd = open_at(parent ? parent->fd : AT_FDCWD, path,
-                     O_RDONLY | O_DIRECTORY | (parent ? O_NOFOLLOW : 0));
+    int fd = rhi_open_at(parent ? parent->fd : AT_FDCWD, path,
+                         O_RDONLY | O_DIRECTORY | (parent ? O_NOFOLLOW : 0));
     struct stat identity;
     if (fd >= 0 && fstat(fd, &identity) == 0) {
         *directory = (rhi_directory){shown.data, fd, identity.st_dev, identity.st_ino};
@@ -58,7 +58,7 @@ rh_status rhi_directory_open_existing(rhi_directory *directory, const rhi_direct
 }
 
 rh_status rhi_directory_open(rhi_directory *directory, const char *path, rh_error *error) {
-    if (*path && access(path, F_OK) != 0 && errno == ENOENT) {
+    if (*path && access(path, F_OK) != 0 && errno != ENOTDIR) {
         char *copy = strdup(path);
         if (!copy)
             return RHI_NO_MEMORY(error);
@@ -96,10 +96,14 @@ bool rhi_directory_has(const rhi_directory *directory, const char *name) {
     return fstatat(directory->fd, name, &unused, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+bool rhi_directory_lacks(const rhi_directory *directory, const char *name) {
+    return !rhi_directory_has(directory, name) && errno == ENOENT;
+}
+
 rh_status rhi_directory_list(const rhi_directory *directory,
                              void (*visit)(void *user, const char *name), void *user,
                              rh_error *error) {
-    int fd = open_at(directory->fd, ".", O_RDONLY | O_DIRECTORY);
+    int fd = rhi_open_at(directory->fd, ".", O_RDONLY | O_DIRECTORY);
     DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     int failure = errno;
     if (listing) {
@@ -119,7 +123,7 @@ rh_status rhi_directory_list(const rhi_directory *directory,
 rh_status rhi_directory_read(const rhi_directory *directory, const char *name, size_t limit,
                              rhi_buffer *out, rh_error *error) {
     enum { PIECE_SIZE = 16 * 1024 };
-    int fd = open_at(directory->fd, name, O_RDONLY | O_NONBLOCK);
+    int fd = rhi_open_at(directory->fd, name, O_RDONLY | O_NONBLOCK);
     int failure = fd < 0 ? errno : 0;
     for (ssize_t got = 1; !failure && got != 0 && out->size <= limit;) {
         char *room = rhi_buffer_extend(out, PIECE_SIZE);
@@ -139,7 +143,7 @@ rh_status rhi_directory_read(const rhi_directory *directory, const char *name, s
 }
 
 int rhi_directory_create(const rhi_directory *directory, const char *name) {
-    return open_at(directory->fd, name, O_WRONLY | O_CREAT | O_EXCL);
+    return rhi_open_at(directory->fd, name, O_WRONLY | O_CREAT | O_EXCL);
 }
 
 size_t rhi_write_fully(int fd, const void *data, size_t size) {

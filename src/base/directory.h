@@ -31,7 +31,9 @@ static inline bool rhi_directory_same(const rhi_directory *a, const rhi_director
     return a->device == b->device && a->inode == b->inode;
 }
 
+/* Both are false if the disk cannot tell. Ask the one for which that is the safe answer. */
 bool rhi_directory_has(const rhi_directory *directory, const char *name);
+bool rhi_directory_lacks(const rhi_directory *directory, const char *name);
 
 /* Calls `visit` with the name of each entry but "." and "..". */
 rh_status rhi_directory_list(const rhi_directory *directory,
@@ -41,6 +43,9 @@ rh_status rhi_directory_list(const rhi_directory *directory,
 /* Appends a whole file, of at most `limit` bytes. */
 rh_status rhi_directory_read(const rhi_directory *directory, const char *name, size_t limit,
                              rhi_buffer *out, rh_error *error);
+
+/* openat, closed on exec, and tried again if a signal interrupts it. */
+int rhi_open_at(int directory, const char *name, int flags);
 
 /* Opens a new file for writing. Returns -1 and sets errno if that fails or the name is taken. */
 int rhi_directory_create(const rhi_directory *directory, const char *name);

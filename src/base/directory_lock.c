@@ -27,8 +27,7 @@ static bool enlist(rhi_directory_lock *lock, const rhi_directory *directory) {
 rh_status rhi_directory_lock_take(rhi_directory_lock *lock, const rhi_directory *directory,
                                   const char *holder, rh_error *error) {
     if (enlist(lock, directory)) {
-        lock->fd =
-            openat(directory->fd, ".runhook-lock", O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+        lock->fd = rhi_open_at(directory->fd, ".runhook-lock", O_RDWR | O_CREAT | O_NOFOLLOW);
         if (lock->fd < 0)
             return rhi_fail_errno(error, errno, "cannot lock '%s'", directory->path);
         /* Any other failure means a file system without locks, which must do without. */

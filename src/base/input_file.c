@@ -1,5 +1,7 @@
 #include "base/input_file.h"
 
+#include "base/directory.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -34,7 +36,7 @@ static bool has_input(rhi_input_file *file) {
 }
 
 rh_status rhi_input_open(const char *path, rhi_input_file **file, rh_error *error) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = rhi_open_at(AT_FDCWD, path, O_RDONLY);
     if (fd < 0)
         return rhi_fail_errno(error, errno, "cannot open '%s'", path);
     rhi_input_file *made = calloc(1, sizeof *made);

@@ -13,7 +13,10 @@ void *rhi_new_array(size_t count, size_t item_size) {
 bool rhi_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size) {
     if (needed > LARGEST_ALLOCATION / item_size)
         return false;
-    size_t count = *capacity ? *capacity * 2 : 16;
+    /* The system moves a huge block without copying it, and doubling one could pass a cap on
+     * memory. */
+    bool is_huge = *capacity * item_size >= (size_t)256 << 20;
+    size_t count = *capacity ? *capacity + *capacity / (is_huge ? 8 : 1) : 16;
     if (count < needed)
         count = needed;
     void *items;

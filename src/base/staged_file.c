@@ -101,6 +101,8 @@ static int give_name(rhi_staged_file *file, const char *name, bool replace) {
             return 0;
         if (errno == EEXIST || rhi_directory_has(file->directory, name))
             return EEXIST;
+        if (errno != ENOENT)
+            return errno;
     }
     if (renameat(directory, file->hidden_name, directory, name) != 0)
         return errno;

@@ -3,6 +3,8 @@
 #include "base/proto.h"
 #include "base/staged_file.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,8 +14,7 @@
 enum { BLOCK = 4096, FILE_NAME_SIZE = 256 };
 
 static void note_entry(void *user, const char *name) {
-    (void)name;
-    *(bool *)user = true;
+    *(bool *)user |= !rhi_starts_with(name, ".runhook-");
 }
 
 rh_status rhi_dump_open(rhi_dump *dump, const char *root, int64_t max_bytes, rh_error *error) {
@@ -57,7 +58,7 @@ static rh_status enter(rhi_dump *dump, const rhi_directory *parent, const char *
                        rhi_directory *folder, rh_error *error) {
     if (!rhi_directory_has(parent, name)) {
         RHI_TRY(take_room(dump, BLOCK, error));
-        if (mkdirat(parent->fd, name, 0777) != 0)
+        if (mkdirat(parent->fd, name, 0777) != 0 && errno != EEXIST)
             return rhi_fail_errno(error, errno, "cannot make '%s/%s'", parent->path, name);
     }
     return rhi_directory_open_existing(folder, parent, name, error);

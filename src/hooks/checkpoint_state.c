@@ -129,11 +129,14 @@ static void pass_over_missing(const rhi_directory *directory, rhi_checkpoint_sta
 
 rh_status rhi_checkpoint_state_read(const rhi_directory *directory, rhi_checkpoint_state *state,
                                     rh_error *error) {
-    if (!rhi_directory_has(directory, STATE_FILE))
-        return RH_OK;
     rhi_buffer text = {0};
-    rh_status status = rhi_directory_read(directory, STATE_FILE, LARGEST_STATE, &text, error);
-    if (status == RH_OK) {
+    rh_error cause;
+    rh_status status = rhi_directory_read(directory, STATE_FILE, LARGEST_STATE, &text, &cause);
+    if (status == RH_NOT_FOUND && !rhi_directory_has(directory, STATE_FILE))
+        return RH_OK; /* but a link to nowhere is an error */
+    if (status != RH_OK) {
+        rh_error_set(error, status, cause.message);
+    } else {
         rhi_decode_text(&text);
         status = text.failed ? RHI_NO_MEMORY(error)
                              : rhi_context(parse(&text, state, error), error, "'%s/%s'",

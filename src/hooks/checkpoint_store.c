@@ -35,7 +35,7 @@ static rh_status list_names(const rhi_directory *directory, rhi_buffer *names, r
 /* ---- A checkpoint's files ---- */
 
 static rh_status sync_entry(const rhi_directory *directory, const char *name, rh_error *error) {
-    int fd = openat(directory->fd, name, O_RDONLY | O_CLOEXEC);
+    int fd = rhi_open_at(directory->fd, name, O_RDONLY);
     int failure = fd < 0 ? errno : rhi_sync(fd);
     if (fd >= 0)
         close(fd);
@@ -152,7 +152,7 @@ static rh_status clear_unfinished(const rhi_checkpoint_store *store, rh_error *e
         /* With a manifest it is whole, whether or not it made it into the state file. */
         if (rhi_directory_has(&store->directory, inside(name, "/" MANIFEST).text))
             unlinkat(store->directory.fd, inside(name, "/" UNFINISHED).text, 0);
-        else
+        else if (rhi_directory_lacks(&store->directory, inside(name, "/" MANIFEST).text))
             remove_checkpoint(store, name, NAMED_MODEL);
     }
     rhi_buffer_free(&names);

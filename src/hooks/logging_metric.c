@@ -18,8 +18,10 @@ typedef struct logging_metric {
 /* As after a full disk or a crash. The next line must not be joined to it. */
 static bool ends_in_torn_line(int fd) {
     off_t size = lseek(fd, 0, SEEK_END);
-    char last;
-    return size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
+    char last = '\n';
+    while (size > 0 && pread(fd, &last, 1, size - 1) < 0 && errno == EINTR) {
+    }
+    return last != '\n';
 }
 
 static rh_status append_line(const logging_metric *self, const rh_metric *metric, rh_error *error) {
@@ -77,7 +79,7 @@ static rh_status open_file(logging_metric *self, rh_error *error) {
     rhi_directory directory;
     const char *name;
     RHI_TRY(rhi_directory_open_parent(&directory, self->options.path, &name, error));
-    self->fd = openat(directory.fd, name, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    self->fd = rhi_open_at(directory.fd, name, O_RDWR | O_APPEND | O_CREAT);
     self->has_file = self->fd >= 0;
     rh_status status = self->has_file
                            ? RH_OK

@@ -341,11 +341,11 @@ rh_status rhi_event_log_open(rhi_directory *directory, const char *suffix, rhi_e
     if (status == RH_OK)
         *log = found;
     else
-        rhi_event_log_close(found);
+        rhi_event_log_close(found, NULL);
     return status;
 }
 
-void rhi_event_log_close(rhi_event_log *log) {
+rh_status rhi_event_log_close(rhi_event_log *log, rh_error *error) {
     rhi_process_lock();
     /* If another thread was writing when the process forked, the child's copy is half changed. */
     bool last = --log->references == 0 && pthread_mutex_trylock(&log->lock) == 0;
@@ -358,13 +358,16 @@ void rhi_event_log_close(rhi_event_log *log) {
     }
     rhi_process_unlock();
     if (!last)
-        return;
-    if (log->fd >= 0)
-        close(log->fd);
+        return RH_OK;
+    /* Network file systems report a failed write as late as this. */
+    bool failed = log->fd >= 0 && close(log->fd) != 0 && errno != EINTR;
+    rh_status status =
+        failed && !rhi_is_inherited(log->process) ? fail_to_write(log, errno, error) : RH_OK;
     pthread_mutex_destroy(&log->lock);
     rhi_directory_close(&log->directory);
     rhi_buffer_free(&log->name);
     rhi_buffer_free(&log->queue);
     free(log->suffix);
     free(log);
+    return status;
 }

@@ -14,7 +14,7 @@ rh_status rhi_event_log_open(rhi_directory *directory, const char *suffix, rhi_e
                              rh_error *error);
 
 /* Drops one reference, and does not flush. */
-void rhi_event_log_close(rhi_event_log *log);
+rh_status rhi_event_log_close(rhi_event_log *log, rh_error *error);
 
 bool rhi_event_log_is_open(const rhi_directory *directory);
 

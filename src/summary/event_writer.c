@@ -30,12 +30,6 @@ static rh_status flush(void *user, int32_t sync, rh_error *error) {
     return rhi_event_log_flush(self->log, sync, error);
 }
 
-static void destroy(void *user) {
-    event_writer *self = user;
-    rhi_event_log_close(self->log);
-    free(self);
-}
-
 static rh_status check_options(const rh_writer_options *options, rh_error *error) {
     RHI_TRY(rhi_check_not_negative("max_queue", options->max_queue, error));
     RHI_TRY(rhi_check_not_negative("flush_millis", options->flush_millis, error));
@@ -81,7 +75,7 @@ rh_status rh_writer_open(const char *directory, const rh_writer_options *options
     RHI_TRY(rhi_event_log_open(&opened, given.filename_suffix, &log, error));
     event_writer *self = malloc(sizeof *self);
     if (!self) {
-        rhi_event_log_close(log);
+        rhi_event_log_close(log, NULL);
         return RHI_NO_MEMORY(error);
     }
     int64_t millis = rhi_min(given.flush_millis, INT64_MAX / NS_PER_MILLISECOND);
@@ -90,8 +84,12 @@ rh_status rh_writer_open(const char *directory, const rh_writer_options *options
         .batching = {.max_events = given.max_queue, .max_age_ns = millis * NS_PER_MILLISECOND},
         .clock = {given.clock, given.clock_user}};
 
-    rh_writer_vtable vtable = {sizeof vtable, self, destroy, write_record, flush};
-    RHI_TRY(rh_writer_create(&vtable, writer, error));
+    rh_writer_vtable vtable = {sizeof vtable, self, free, write_record, flush};
+    rh_status status = rh_writer_create(&vtable, writer, error);
+    if (status != RH_OK) {
+        rhi_event_log_close(log, NULL);
+        return status;
+    }
     (*writer)->clock = self->clock;
     (*writer)->log = log;
     return RH_OK;

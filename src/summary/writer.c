@@ -78,6 +78,9 @@ rh_status rh_writer_close(rh_writer *writer, rh_error *error) {
     rhi_process_unlock();
 
     if (last) {
+        rh_status closed =
+            writer->log ? rhi_event_log_close(writer->log, status ? NULL : error) : RH_OK;
+        status = status ? status : closed;
         if (writer->vtable.destroy)
             writer->vtable.destroy(writer->vtable.user);
         rhi_directory_close(&writer->stands_in_for);

@@ -12,6 +12,10 @@ add_benchmark(bench_capture)
 add_benchmark(bench_core)
 target_include_directories(bench_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
+add_benchmark(bench_soak)
+add_test(NAME soak COMMAND bench_soak)
+set_tests_properties(soak PROPERTIES LABELS soak)
+
 if(RUNHOOK_TENSORFLOW)
   add_benchmark(bench_tensorflow example_tensorflow runhook::tensorflow)
   target_compile_definitions(bench_tensorflow PRIVATE GRAPHS="${test_graphs}")

@@ -1,3 +1,7 @@
+add_executable(killed_run killed_run.c)
+runhook_set_warnings(killed_run)
+target_link_libraries(killed_run PRIVATE example_common)
+
 if(RUNHOOK_TENSORFLOW AND RUNHOOK_GRPC)
   foreach(name hooked_run debugged_run)
     add_executable(${name} ${name}.c)

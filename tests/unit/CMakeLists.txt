@@ -10,7 +10,9 @@ target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC runhook::static runhook_protos ${CMOCKA_LIBRARY})
 # The linker sends these calls through support/faults.c, so the library needs no seam for tests.
-foreach(call malloc calloc realloc strdup strndup write fsync linkat)
+foreach(call malloc calloc realloc strdup strndup pthread_create openat64 close read pread64 write
+             lseek64 fsync fcntl64 mkdir mkdirat linkat renameat unlinkat access faccessat fstat64
+             fstatat64 realpath fdopendir readdir64)
   target_link_options(test_support PUBLIC "LINKER:--wrap=${call}")
 endforeach()
 
@@ -34,3 +36,10 @@ add_cmocka_test(test_cpp_without_exceptions test_cpp.cpp unit)
 target_compile_options(test_cpp_without_exceptions PRIVATE -fno-exceptions -fno-rtti)
 add_cmocka_test(test_cpp_20 test_cpp.cpp unit)
 set_target_properties(test_cpp_20 PROPERTIES CXX_STANDARD 20)
+
+# The static library inside a shared object, as a plug-in would have it.
+add_library(plugin MODULE $<TARGET_OBJECTS:runhook_objects>)
+target_link_libraries(plugin PRIVATE runhook::static)
+add_dependencies(test_unloading runhook plugin)
+target_link_libraries(test_unloading PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(test_unloading PRIVATE LIBRARY="$<TARGET_FILE:runhook>" PLUGIN="$<TARGET_FILE:plugin>")

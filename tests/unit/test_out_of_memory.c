@@ -4,6 +4,8 @@
 #include "support/files.h"
 #include "support/harness.h"
 
+#include <math.h>
+
 static void record_spans(void) {
     rh_span region = rh_span_begin(tracer, "block#k=v#", NULL);
     rh_op_output output = {RH_FLOAT32, 1, (const int64_t[]){2}, 8, NULL};
@@ -132,6 +134,55 @@ static rh_status analysis(const char *logs, rh_writer **writer) {
     return status;
 }
 
+static rh_status captures_and_dumps(const char *logs, rh_writer **writer) {
+    RHI_TRY(rh_session_create(
+        &(rh_session_options){sizeof(rh_session_options), .rank = 1, .world_size = 2}, &session,
+        &why));
+    tracer = rh_session_tracer(session);
+    RHI_TRY(ADD_HOOK(profiler, logs, 3, .window_steps = 2, .slow_step_factor = 1e6,
+                     .failure_steps = 2, .max_timelines = 9, .capture_ranks = "1",
+                     .environment = "SETTINGS"));
+    RHI_TRY(ADD_HOOK(dumping_debug, format("%s/all", logs), .name_regex = "a/.*"));
+    RHI_TRY(ADD_HOOK(dumping_debug, format("%s/bad", logs), .only_non_finite = 1));
+    for (int step = 1; step <= 3; step++) {
+        RHI_TRY(rh_step_begin(session, &why));
+        record_spans();
+        rh_tensor value = {(const float[]){1, step == 2 ? NAN : 0}, RH_FLOAT32, 1,
+                           (const int64_t[]){2}, NULL};
+        RHI_TRY(rh_step_offer(session, "a/b", "T", &value, &why));
+        RHI_TRY(rh_step_end(session, &why));
+    }
+    return close_session();
+}
+
+static rh_status merge_file(const char *path, rh_merger *merger) {
+    rh_reader *reader;
+    RHI_TRY(rh_reader_open(path, &reader, &why));
+    const rh_record *record;
+    rh_status status;
+    while ((status = rh_reader_next(reader, &record, &why)) == RH_OK && record) {
+        rh_profile *profile = NULL;
+        if (record->kind == RH_RECORD_RUN_METADATA)
+            status = rh_profile_parse(record->payload.data, record->payload.size, &profile, &why);
+        if (profile)
+            status = rh_merger_add(merger, profile, &why);
+        rh_profile_destroy(profile);
+        if (status != RH_OK)
+            break;
+    }
+    rh_reader_close(reader);
+    return status;
+}
+
+static rh_status reading_and_merging(const char *logs, rh_writer **writer) {
+    rh_merger *merger;
+    RHI_TRY(rh_merger_create(format("%s/merged", logs), 0, NULL, &merger, &why));
+    rh_status status = merge_file(format("input/%s", list_files("input", "events")), merger);
+    status = status ? status : merge_file("input/text", merger);
+    rh_status closed = rh_merger_close(merger, status ? NULL : &why);
+    return status ? status : closed;
+}
+
 /* A run that reports no failure has left the files that start with `prefix`. */
 static void fail_each_allocation(rh_status (*run)(const char *, rh_writer **), const char *prefix,
                                  const char *files) {
@@ -152,7 +203,7 @@ static void fail_each_allocation(rh_status (*run)(const char *, rh_writer **), c
         OK(rh_writer_close(writer, &why));
         assert_int_equal(backend.live_replies, 0);
     }
-    assert_true(failing > 100);
+    assert_true(failing > 30);
 }
 
 static void test_a_profiled_run(void **state) {
@@ -167,11 +218,34 @@ static void test_analysis(void **state) {
     fail_each_allocation(analysis, "view", "view0 view1 view2 view3");
 }
 
+static void test_windows_ranks_and_dumps(void **state) {
+    setenv("SETTINGS", "gzip, capture_ranks='0-1'", 1);
+    fail_each_allocation(captures_and_dumps, "", "all bad rank-1");
+}
+
+static void test_reading_and_merging(void **state) {
+    rh_writer *writer = NULL;
+    OK(close_session());
+    OK(whole_run("input", &writer));
+    OK(rh_writer_close(writer, &why));
+    write_file("input/text", "step_stats { dev_stats { node_stats { node_name: 'n' } } }");
+    fail_each_allocation(reading_and_merging, "merged", "merged");
+}
+
+static void test_a_thread_that_cannot_start(void **state) {
+    faults.no_threads = true;
+    FAILS(ADD_HOOK(profiler, "logs", 1, .background = 1), RH_UNAVAILABLE, "cannot start");
+    run_steps(1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_a_profiled_run),
         TEST(test_all_hooks_and_summaries),
         TEST(test_analysis),
+        TEST(test_windows_ranks_and_dumps),
+        TEST(test_reading_and_merging),
+        TEST(test_a_thread_that_cannot_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

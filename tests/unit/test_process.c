@@ -174,6 +174,94 @@ static void test_fork_with_events_queued_and_a_capture_running(void **state) {
     LACKS(read_file("logs/timeline-1.json", NULL), "child");
 }
 
+static void *record_one(void *argument) {
+    span_of("op", "Work", 1);
+    rh_span_begin(tracer, "never ended", NULL);
+    return NULL;
+}
+
+static void test_threads_come_and_go_by_the_thousand(void **state) {
+    for (int capture = 0; capture < 2; capture++) {
+        begin_traced_step();
+        for (int wave = 0; wave < 250; wave++) {
+            pthread_t threads[4];
+            for (size_t i = 0; i < COUNT_OF(threads); i++)
+                threads[i] = start_thread(record_one, NULL);
+            for (size_t i = 0; i < COUNT_OF(threads); i++)
+                pthread_join(threads[i], NULL);
+        }
+        HAS_TIMES(timeline_of(end_traced_step()), "\"op\":\"Work\"", 1000);
+    }
+}
+
+static void test_spans_outlive_their_session(void **state) {
+    OK(ADD_HOOK(profiler, "logs", 1));
+    OK(rh_step_begin(session, &why));
+    rh_span span = rh_span_begin(tracer, "open", "T");
+    assert_true(span);
+    FAILS(close_session(), RH_FAILED_PRECONDITION, "step");
+    pthread_join(start_thread(end_span, &span), NULL);
+    rh_span_describe(tracer, span, &(rh_op_details){sizeof(rh_op_details), .flops = 7});
+    rh_span_end(tracer, span);
+    assert_int_equal(rh_span_begin(tracer, "late", "T"), 0);
+}
+
+static atomic_long written;
+
+static void *write_until_stopped(void *writer) {
+    while (!stopping && written < 5000) {
+        rh_writer *second = NULL;
+        if (rh_writer_open("logs", NULL, &second, NULL) ||
+            rh_write_scalar(writer, "parent", 1, 1, NULL) || rh_writer_close(second, NULL))
+            return writer;
+        written++;
+    }
+    return NULL;
+}
+
+static bool profile_in_child(rh_writer *inherited) {
+    span_of("child", "T", 1);
+    rh_writer_close(inherited, NULL);
+    close_session();
+    return rh_session_create(NULL, &session, NULL) == RH_OK &&
+           ADD_HOOK(profiler, "children", 1) == RH_OK && rh_step_begin(session, NULL) == RH_OK &&
+           rh_span_begin(rh_session_tracer(session), "own", "T") &&
+           rh_step_end(session, NULL) == RH_OK && close_session() == RH_OK;
+}
+
+static void ignore_message(void *user, int32_t level, const char *message) {}
+
+static void test_fork_while_others_record_write_and_export(void **state) {
+    enum { FORKS = 20 };
+    rh_writer *writer;
+    rh_set_log_callback(ignore_message, NULL);
+    REOPEN(.max_spans = 500);
+    OK(rh_writer_open("logs", NULL, &writer, &why));
+    OK(ADD_HOOK(profiler, "logs", 1, .background = 1, .max_queue = FORKS));
+    stopping = false;
+    pthread_t threads[] = {start_thread(record_until_stopped, tracer),
+                           start_thread(write_until_stopped, writer)};
+    int failures = 0;
+    for (int i = 0; i < FORKS; i++) {
+        OK(rh_step_begin(session, &why));
+        span_of("parent", "T", 1);
+        failures += in_child(profile_in_child, writer) != 0;
+        OK(rh_step_end(session, &why));
+    }
+    stopping = true;
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        void *failure;
+        pthread_join(threads[i], &failure);
+        assert_null(failure);
+    }
+    assert_int_equal(failures, 0);
+    OK(close_session());
+    OK(rh_writer_close(writer, &why));
+    HAS_TIMES(read_events("logs"), "parent@", (int)written);
+    HAS_TIMES(list_files("logs", "timeline"), "timeline", FORKS);
+    HAS_TIMES(read_events("children"), "step_1", FORKS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_threads_start_and_exit_inside_a_capture),
@@ -183,6 +271,9 @@ int main(void) {
         TEST(test_a_signal_handler_may_request_a_stop),
         TEST(test_one_scalar_and_then_kill_9),
         TEST(test_fork_with_events_queued_and_a_capture_running),
+        TEST(test_threads_come_and_go_by_the_thousand),
+        TEST(test_spans_outlive_their_session),
+        TEST(test_fork_while_others_record_write_and_export),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,11 @@
 
 #include "support/harness.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 fault_plan faults;
@@ -52,8 +56,76 @@ static int fail_with(int number) {
     return -1;
 }
 
+WRAP(int, pthread_create,
+     (pthread_t * thread, const pthread_attr_t *attributes, void *(*run)(void *), void *user)) {
+    return faults.no_threads ? EAGAIN : __real_pthread_create(thread, attributes, run, user);
+}
+
+/* Any file call can meet an I/O error. These say what else one can. */
+enum { CAN_FILL_DISK = 1, CAN_BE_INTERRUPTED = 2 };
+
+static bool file_call_fails(int can) {
+    if (!faults.count_file_calls)
+        return false;
+    long number = ++faults.file_calls;
+    int needed = faults.file_errno == EIO     ? 0
+                 : faults.file_errno == EINTR ? CAN_BE_INTERRUPTED
+                                              : CAN_FILL_DISK;
+    if (!faults.file_errno || !faults.failing_file_call || number < faults.failing_file_call ||
+        (number > faults.failing_file_call && !faults.stays_broken) || (needed & ~can))
+        return false;
+    errno = faults.file_errno;
+    return true;
+}
+
+#define FILE_CALL(type, failure, can, name, parameters, arguments)                                 \
+    WRAP(type, name, parameters) {                                                                 \
+        return file_call_fails(can) ? (failure) : __real_##name arguments;                         \
+    }
+
+FILE_CALL(ssize_t, -1, CAN_BE_INTERRUPTED, read, (int fd, void *data, size_t size),
+          (fd, data, size))
+FILE_CALL(ssize_t, -1, CAN_BE_INTERRUPTED, pread64, (int fd, void *data, size_t size, off64_t at),
+          (fd, data, size, at))
+FILE_CALL(off64_t, -1, 0, lseek64, (int fd, off64_t at, int whence), (fd, at, whence))
+FILE_CALL(int, -1, CAN_FILL_DISK, mkdir, (const char *path, mode_t mode), (path, mode))
+FILE_CALL(int, -1, CAN_FILL_DISK, mkdirat, (int dir, const char *path, mode_t mode),
+          (dir, path, mode))
+FILE_CALL(int, -1, CAN_FILL_DISK, renameat,
+          (int from_dir, const char *from, int to_dir, const char *to),
+          (from_dir, from, to_dir, to))
+FILE_CALL(int, -1, 0, unlinkat, (int dir, const char *path, int flags), (dir, path, flags))
+FILE_CALL(int, -1, 0, access, (const char *path, int mode), (path, mode))
+FILE_CALL(int, -1, 0, faccessat, (int dir, const char *path, int mode, int flags),
+          (dir, path, mode, flags))
+FILE_CALL(int, -1, 0, fstat64, (int fd, struct stat64 *info), (fd, info))
+FILE_CALL(int, -1, 0, fstatat64, (int dir, const char *path, struct stat64 *info, int flags),
+          (dir, path, info, flags))
+FILE_CALL(int, -1, 0, fcntl64, (int fd, int command, void *argument), (fd, command, argument))
+FILE_CALL(char *, NULL, 0, realpath, (const char *path, char *out), (path, out))
+FILE_CALL(DIR *, NULL, 0, fdopendir, (int fd), (fd))
+FILE_CALL(struct dirent64 *, NULL, 0, readdir64, (DIR * listing), (listing))
+
+WRAP(int, openat64, (int dir, const char *path, int flags, mode_t mode)) {
+    return file_call_fails(CAN_BE_INTERRUPTED | (flags & O_CREAT ? CAN_FILL_DISK : 0))
+               ? -1
+               : __real_openat64(dir, path, flags, mode);
+}
+
+/* As on Linux, the file is closed even so. */
+WRAP(int, close, (int fd)) {
+    int result = __real_close(fd);
+    return file_call_fails(CAN_FILL_DISK | CAN_BE_INTERRUPTED) ? -1 : result;
+}
+
 WRAP(ssize_t, write, (int fd, const void *data, size_t size)) {
     static bool interrupted;
+    if (faults.writes_half && faults.file_calls + 1 == faults.failing_file_call) {
+        faults.file_calls++;
+        return __real_write(fd, data, (size + 1) / 2);
+    }
+    if (file_call_fails(CAN_FILL_DISK | CAN_BE_INTERRUPTED))
+        return -1;
     if (faults.write_delay)
         advance_ns(faults.write_delay);
     if (faults.choppy_disk) {
@@ -72,12 +144,17 @@ WRAP(ssize_t, write, (int fd, const void *data, size_t size)) {
 }
 
 WRAP(int, fsync, (int fd)) {
+    /* Runs by the thousand cannot wait for the disk. */
+    if (faults.count_file_calls || faults.count_allocations)
+        return file_call_fails(CAN_FILL_DISK | CAN_BE_INTERRUPTED) ? -1 : 0;
     return ++faults.syncs >= faults.first_failing_sync && faults.sync_failure
                ? fail_with(faults.sync_failure)
                : __real_fsync(fd);
 }
 
 WRAP(int, linkat, (int from_dir, const char *from, int to_dir, const char *to, int flags)) {
+    if (file_call_fails(CAN_FILL_DISK))
+        return -1;
     return faults.no_links ? fail_with(EPERM) : __real_linkat(from_dir, from, to_dir, to, flags);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */

@@ -1,4 +1,5 @@
-/* Makes the library's allocations and file calls fail. Set these only while one thread runs. */
+/* Makes the library's allocations and file calls fail. Set these only while one thread runs, though
+ * the calls are counted on any. */
 #ifndef TESTS_FAULTS_H
 #define TESTS_FAULTS_H
 
@@ -7,8 +8,17 @@
 
 typedef struct fault_plan {
     bool count_allocations;
-    long allocations;
+    _Atomic long allocations;
     long failing_allocation; /* counted from 1 */
+    bool no_threads;
+
+    /* With `count_file_calls`, that one fails with `file_errno` if it can, and if `stays_broken`,
+     * so do all later ones. A write first takes half of its bytes if `writes_half`. */
+    bool count_file_calls;
+    _Atomic long file_calls;
+    long failing_file_call;
+    int file_errno;
+    bool stays_broken, writes_half;
 
     bool disk_is_limited;
     size_t disk_room;        /* bytes until ENOSPC */
