@@ -4,10 +4,13 @@
 #include "measure.h"
 
 #include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
-enum { SPANS = 10000, SCALAR_RECORD_SIZE = 44 };
+enum { SPANS = 10000, MANY_SPANS = 10 * SPANS, SCALAR_RECORD_SIZE = 44 };
 
 static rh_session *session;
 static rh_session *idle_session;
@@ -39,6 +42,52 @@ static void begin_capture(void) {
 static void end_capture(void) {
     check(rh_step_end(session, &why));
 }
+
+/* ---- The same work on a second thread, which spins until the first starts ---- */
+
+static pthread_t second;
+static _Atomic(void (*)(int64_t)) shared_work;
+static atomic_bool second_is_ready, second_is_done;
+
+static void *follow(void *unused) {
+    second_is_ready = true;
+    while (!shared_work) {
+    }
+    shared_work(MANY_SPANS);
+    second_is_done = true;
+    return unused;
+}
+
+static void start_second(void) {
+    begin_capture();
+    shared_work = NULL;
+    second_is_ready = second_is_done = false;
+    pthread_create(&second, NULL, follow, NULL);
+    while (!second_is_ready) {
+    }
+}
+
+static void join_second(void) {
+    pthread_join(second, NULL);
+    end_capture();
+}
+
+static void on_both(void (*run)(int64_t), int64_t count) {
+    shared_work = run;
+    run(count);
+    while (!second_is_done) {
+    }
+}
+
+static void read_cycles_on_both(int64_t count) {
+    on_both(read_cycles_twice, count);
+}
+
+static void make_spans_on_both(int64_t count) {
+    on_both(make_spans, count);
+}
+
+/* ---- Steps and scalars ---- */
 
 static void idle_steps(int64_t count) {
     for (int64_t i = 0; i < count; i++) {
@@ -95,11 +144,30 @@ static void bench_spans(void) {
     measure(works, 4, 301);
     report("two cycle-counter reads", &works[0], NULL, NULL);
     report("recorded span, 16-byte name copied", &works[1], &works[0], "two reads");
-    report_target("the ratio", works[1].ns / works[0].ns, 1.5);
+    report_target("the ratio", works[1].ns / works[0].ns, 1.3);
     report("idle span", &works[2], &works[0], "two reads");
-    report_target("the time in ns", works[2].ns, 2);
+    report_target("the ratio", works[2].ns / works[0].ns, 0.1);
     report("idle step with a step-timed ProfilerHook", &works[3], &works[0], "two reads");
+    report_target("the ratio", works[3].ns / works[0].ns, 2);
+
+    work both[] = {{read_cycles_on_both, MANY_SPANS, start_second, .after = join_second},
+                   {make_spans_on_both, MANY_SPANS, start_second, .after = join_second}};
+    measure(both, 2, 101);
+    report("two cycle-counter reads, on each of 2 threads", &both[0], NULL, NULL);
+    report("recorded span, on each of 2 threads", &both[1], &both[0], "two reads");
+    report_target("the ratio", both[1].ns / both[0].ns, 1.3);
     check(rh_session_close(idle_session, &why));
+    check(rh_session_close(session, &why));
+}
+
+static void bench_span_size(void) {
+    check(rh_session_create(NULL, &session, &why));
+    begin_capture();
+    size_t before = mallinfo2().uordblks;
+    make_spans(MANY_SPANS);
+    report_target("a span's size in bytes", (double)(mallinfo2().uordblks - before) / MANY_SPANS,
+                  64);
+    end_capture();
     check(rh_session_close(session, &why));
 }
 
@@ -139,6 +207,7 @@ static void bench_scalars(void) {
     measure(works, 3, 51);
     report("bare write of a scalar's bytes", &works[0], NULL, NULL);
     report("scalar", &works[1], &works[0], "a bare write");
+    report_target("the ratio", works[1].ns / works[0].ns, 1.3);
     report("scalar, 1,000 to a batch", &works[2], &works[0], "a bare write");
     check(rh_writer_close(writer, &why));
     check(rh_writer_close(batched_writer, &why));
@@ -151,14 +220,17 @@ static void ignore_message(void *user, int32_t level, const char *message) {
         fprintf(stderr, "%s\n", message);
 }
 
-/* It writes its files in the working directory. */
-int main(void) {
+/* It writes its files in the working directory. usage: bench_core [scalars] */
+int main(int argc, char **argv) {
     rh_set_log_callback(ignore_message, NULL);
     for (unsigned i = 0; i < SPANS; i++)
         snprintf(names[i], sizeof names[i], "layer%04u/matmul", i);
-    bench_spans();
-    bench_export();
-    bench_background();
+    if (argc < 2 || strcmp(argv[1], "scalars") != 0) {
+        bench_spans();
+        bench_span_size();
+        bench_export();
+        bench_background();
+    }
     bench_scalars();
     return 0;
 }

@@ -1,13 +1,16 @@
-"""runhook beside other loggers, in one process. usage: bench_peers.py FOLDER"""
+"""runhook beside other loggers. usage: bench_peers.py FOLDER"""
 
+import re
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
+import tensorflow.compat.v1 as tf
 from tensorboardX import SummaryWriter
-from tools.library import call, open_writer, tensor
+from tools.library import BUILD, call, open_writer, tensor
 
 
 def median_ms(works, rounds):
@@ -35,3 +38,27 @@ with open_writer(folder / "ours") as ours, SummaryWriter(folder / "theirs") as t
 print(f"{'histogram of a million floats, tensorboardX':52} {peer:10.2f} ms")
 print(f"{'histogram of a million floats':52} {mine:10.2f} ms  {mine / peer:5.3f} x tensorboardX")
 print(f"  target: the ratio is at most 0.1: {'met' if mine <= peer / 10 else 'MISSED'}")
+
+
+def file_writer_ns(count=20_000):
+    """With the same queue as ours, and with the summary made beforehand."""
+    summary = tf.Summary(value=[{"tag": "loss", "simple_value": 0.5}])
+    with tf.Graph().as_default(), tf.summary.FileWriter(folder / "v1", max_queue=1000) as writer:
+        start = time.perf_counter()
+        for step in range(count):
+            writer.add_summary(summary, step)
+        writer.flush()
+        return (time.perf_counter() - start) / count * 1e9
+
+
+def batched_ns():
+    output = subprocess.check_output([BUILD / "tests/bench/bench_core", "scalars"], cwd=folder)
+    return float(re.search(rb"to a batch +([\d.]+)", output)[1])
+
+
+peer, mine = map(
+    statistics.median, zip(*((file_writer_ns(), batched_ns()) for _ in range(5)), strict=True)
+)
+print(f"{'scalar, TensorFlow v1 FileWriter':52} {peer:10.2f} ns")
+print(f"{'scalar, 1,000 to a batch':52} {mine:10.2f} ns  {peer / mine:5.0f} x as fast")
+print(f"  target: at least 100 x: {'met' if mine * 100 <= peer else 'MISSED'}")

@@ -54,12 +54,18 @@ static void run_wrapped(int64_t count) {
         check(rh_session_run(session, &args, &loss, &why));
 }
 
+static rh_session *open_session(const rh_profiler_options *profiler) {
+    rh_session *made;
+    check(rh_session_create(NULL, &made, &why));
+    check(rh_tensorflow_attach(made, model.session, model.graph, &why));
+    check(rh_add_profiler_hook(made, profiler, &why));
+    return made;
+}
+
 static void compare(const char *title, const char *config) {
     model = tf_model_load(GRAPHS "/resource.pb", config);
-    check(rh_session_create(NULL, &session, &why));
-    check(rh_tensorflow_attach(session, model.session, model.graph, &why));
     rh_profiler_options profiler = {sizeof profiler, "tensorflow", INT64_MAX, .skip_first_run = 1};
-    check(rh_add_profiler_hook(session, &profiler, &why));
+    session = open_session(&profiler);
     rh_run_args initialize = {sizeof initialize, .targets = (const char *[]){"init"},
                               .target_count = 1};
     check(rh_session_run_unhooked(session, &initialize, NULL, &why));
@@ -73,6 +79,13 @@ static void compare(const char *title, const char *config) {
     report("  the same, fetching the global step too", &works[2], &works[1], "the bare run");
     report("  rh_session_run with an idle ProfilerHook", &works[0], &works[1], "the bare run");
     report_target("the time added in us", (works[0].ns - works[1].ns) / 1000, 2);
+    check(rh_session_close(session, &why));
+
+    /* With so large a factor nothing is saved, and only the tracing is left. */
+    profiler.slow_step_factor = 1e9;
+    session = open_session(&profiler);
+    measure(works, 2, 501);
+    report("  with slow_step_factor, which traces each run", &works[0], &works[1], "the bare run");
     check(rh_session_close(session, &why));
     tf_model_free(&model);
 }
