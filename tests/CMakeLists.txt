@@ -8,6 +8,16 @@ add_subdirectory(conformance)
 add_test(NAME own_hook_example COMMAND own_hook_test)
 set_tests_properties(own_hook_example PROPERTIES LABELS unit)
 
+# Only so that the linters and the warnings see it. Its test builds it against the package.
+set(own_messages ${CMAKE_CURRENT_SOURCE_DIR}/package/own_messages)
+add_custom_command(OUTPUT own_messages.pb-c.h own_messages.pb-c.c VERBATIM
+  COMMAND ${PROTOC_C} --c_out=. -I${own_messages} own_messages.proto
+  DEPENDS ${own_messages}/own_messages.proto)
+add_library(own_messages OBJECT ${own_messages}/main.c own_messages.pb-c.h)
+runhook_set_warnings(own_messages)
+target_include_directories(own_messages SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${PROTOBUF_C_INCLUDE_DIR})
+target_link_libraries(own_messages PRIVATE runhook::static)
+
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check ${PROJECT_SOURCE_DIR})
 set_tests_properties(package PROPERTIES LABELS package)
 

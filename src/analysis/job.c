@@ -98,7 +98,7 @@ bool rhi_job_measure(rhi_job *job, rhi_advisor *advisor) {
                      .scratch = rhi_new_array(nodes > steps ? nodes : steps, sizeof(double))};
     RHI_ARRAY(rhi_sort_key) keys = {0};
     bool ok = job->samples && job->activity && job->input_ns && job->scratch &&
-              RHI_RESERVE(&keys, steps + 1);
+              RHI_RESERVE(&keys, steps + 1) && keys.items;
     for (uint32_t i = 0; ok && i < steps; i++) {
         const rhi_step *step = &analyzer->steps.items[i];
         if (rhi_is_advised_on(advisor, step))
@@ -109,7 +109,7 @@ bool rhi_job_measure(rhi_job *job, rhi_advisor *advisor) {
         job->samples[i].step = &analyzer->steps.items[keys.items[i].index];
         job->has_ranks |= job->samples[i].step->rank != job->samples[0].step->rank;
     }
-    if (job->has_ranks)
+    if (ok && job->has_ranks)
         keep_latest_samples(job);
     if (ok)
         classify_nodes(job);

@@ -72,7 +72,7 @@ static inline void rhi_buffer_commit(rhi_buffer *buffer, const char *end) {
 
 static inline void rhi_buffer_append(rhi_buffer *buffer, const void *data, size_t size) {
     char *room = rhi_buffer_extend(buffer, size);
-    if (room && size)
+    if (room && data)
         memcpy(room, data, size);
 }
 

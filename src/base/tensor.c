@@ -131,7 +131,7 @@ static row row_at(const rh_tensor *tensor, size_t index, size_t most) {
     row result = {rhi_tensor_at(tensor, index), most, (ptrdiff_t)rhi_dtype(tensor->dtype)->size};
     if (tensor->strides && tensor->rank > 0) {
         size_t length = (size_t)tensor->shape[tensor->rank - 1];
-        size_t left = length - index % length;
+        size_t left = length > 0 ? length - index % length : 0;
         result.count = left < most ? left : most;
         result.pitch *= (ptrdiff_t)tensor->strides[tensor->rank - 1];
     }

@@ -89,7 +89,7 @@ static void pack_node(packer *state, uint32_t index) {
     rh_bytes label = make_label(state, index);
     size_t room =
         2 * label.size + 12 * RHI_WIRE_FIELD_ROOM + rhi_room_for_stored_op(profile, event);
-    for (uint32_t i = 0; i < event->outputs.count; i++)
+    for (uint32_t i = 0; outputs && i < event->outputs.count; i++)
         room += 2 * rhi_text_size(profile, outputs[i].allocator) +
                 (14 + 2 * (size_t)outputs[i].shape.count) * RHI_WIRE_FIELD_ROOM;
     char *at = state->text.failed ? NULL : rhi_buffer_reserve(state->out, room);
@@ -104,7 +104,7 @@ static void pack_node(packer *state, uint32_t index) {
     at = rhi_wire_integer(at, 2, rhi_max(event->start_ns / 1000, 1));
     at = rhi_wire_integer(rhi_wire_integer(at, 4, micros), 5, micros);
     at = put_memory(at, profile, outputs, event->outputs.count);
-    for (uint32_t i = 0; i < event->outputs.count; i++)
+    for (uint32_t i = 0; outputs && i < event->outputs.count; i++)
         at = put_output(at, profile, &outputs[i]);
     at = rhi_wire_text(at, 8, label);
     at = rhi_wire_integer(at, 10, profile->tracks.items[event->track].thread_id);

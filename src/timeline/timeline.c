@@ -140,7 +140,9 @@ rh_status rh_profile_write_timeline(const rh_profile *profile, const char *path,
     RHI_REQUIRE(profile, error);
     RHI_REQUIRE(path, error);
     rh_merger *merger;
-    RHI_TRY(rh_merger_create(path, profile->info.start_ns, options, &merger, error));
+    rh_status status = rh_merger_create(path, profile->info.start_ns, options, &merger, error);
+    if (!merger)
+        return status;
     merger->printer.by_rank = false;
     rh_merger_add(merger, profile, NULL);
     return rh_merger_close(merger, error);

@@ -46,12 +46,12 @@ static void end_capture(void) {
 /* ---- The same work on a second thread, which spins until the first starts ---- */
 
 static pthread_t second;
-static _Atomic(void (*)(int64_t)) shared_work;
-static atomic_bool second_is_ready, second_is_done;
+static void (*shared_work)(int64_t);
+static atomic_bool second_is_ready, work_is_set, second_is_done;
 
 static void *follow(void *unused) {
     second_is_ready = true;
-    while (!shared_work) {
+    while (!work_is_set) {
     }
     shared_work(MANY_SPANS);
     second_is_done = true;
@@ -60,8 +60,7 @@ static void *follow(void *unused) {
 
 static void start_second(void) {
     begin_capture();
-    shared_work = NULL;
-    second_is_ready = second_is_done = false;
+    second_is_ready = work_is_set = second_is_done = false;
     pthread_create(&second, NULL, follow, NULL);
     while (!second_is_ready) {
     }
@@ -74,6 +73,7 @@ static void join_second(void) {
 
 static void on_both(void (*run)(int64_t), int64_t count) {
     shared_work = run;
+    work_is_set = true;
     run(count);
     while (!second_is_done) {
     }

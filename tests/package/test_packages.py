@@ -187,14 +187,14 @@ def test_a_program_can_have_its_own_copy_of_tensorflows_messages(libdir):
     assert [name for name in symbols if not re.match("rhi?_|runhook__", name)] == []
 
     own = HERE / "own_messages"
-    run("protoc-c", "--c_out=.", f"-I{own}", "run_metadata.proto")
+    run("protoc-c", "--c_out=.", f"-I{own}", "own_messages.proto")
     for source in ("train.c", own / "main.c"):
         run(
             "cc",
             "-static",
             "-I.",
             source,
-            "run_metadata.pb-c.c",
+            "own_messages.pb-c.c",
             *flags(libdir, "--static"),
             "-o",
             Path(source).stem,

@@ -254,8 +254,8 @@ static nghttp2_nv header(const char *name, const char *value) {
 rh_status rhi_channel_begin(rhi_channel *channel, const char *method, rh_error *error) {
     channel->outgoing.size = channel->incoming.size = channel->sent = 0;
     channel->has_said_all = channel->is_over = false;
-    channel->replies = channel->socket_failure = channel->failure.code = channel->grpc_message[0] =
-        0;
+    channel->replies = channel->socket_failure = channel->failure.code = 0;
+    channel->grpc_message[0] = '\0';
     channel->grpc_status = -1;
     if (!channel->http)
         RHI_TRY(connect_channel(channel, error));

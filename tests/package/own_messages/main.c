@@ -1,5 +1,5 @@
 /* Prints the ops of each capture in an event file, decoded with the program's own messages. */
-#include "run_metadata.pb-c.h"
+#include "own_messages.pb-c.h"
 
 #include <runhook/runhook.h>
 #include <stdio.h>
