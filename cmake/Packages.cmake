@@ -16,11 +16,7 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libprotobuf-c-dev, zlib1g-dev") # to link s
 
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_PACKAGE_FILE_NAME runhook-${PROJECT_VERSION})
-string(REGEX REPLACE "[][.*+?^$()|\\]" "\\\\\\0" source "${PROJECT_SOURCE_DIR}")
-set(CPACK_SOURCE_IGNORE_FILES "^${source}/(build|logs|\\.git)(/|$)" "/__pycache__/" "/\\.[a-z]+_cache/")
-if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
-  string(REGEX REPLACE "[][.*+?^$()|\\]" "\\\\\\0" binary "${PROJECT_BINARY_DIR}")
-  list(APPEND CPACK_SOURCE_IGNORE_FILES "^${binary}/")
-endif()
+configure_file(cmake/source-files.cmake.in source-files.cmake @ONLY)
+set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_BINARY_DIR}/source-files.cmake)
 
 include(CPack)

@@ -1,5 +1,6 @@
 #include "hooks/checkpoint_state.h"
 
+#include "base/interner.h"
 #include "base/staged_file.h"
 #include "base/text.h"
 
@@ -78,13 +79,26 @@ static bool read_line(const char *line, rhi_buffer *path, rhi_buffer *latest,
     return into->failed || strlen(text) == into->size;
 }
 
-/* A file that was edited by hand may name any checkpoint as the latest. */
-static bool move_to_end(rhi_checkpoint_state *state, const char *latest) {
+/* A file that was edited by hand may name any checkpoint as the latest, or list one twice. Retiring
+ * it at its first place would then delete it while it is still listed. */
+static bool keep_last_mentions(rhi_checkpoint_state *state) {
+    rhi_interner seen = {0};
+    bool ok = true;
+    size_t first = state->count;
     for (size_t i = state->count; i-- > 0;) {
-        if (strcmp(state->items[i], latest) == 0)
-            rhi_checkpoint_state_remove(state, i);
+        size_t known = seen.entries.count;
+        uint32_t id = rhi_intern(&seen, state->items[i], strlen(state->items[i]));
+        ok = ok && id != RHI_NONE;
+        if (id < known)
+            free(state->items[i]);
+        else
+            state->items[--first] = state->items[i];
     }
-    return rhi_checkpoint_state_add(state, latest);
+    state->count -= first;
+    if (first > 0)
+        memmove(state->items, state->items + first, state->count * sizeof *state->items);
+    rhi_interner_free(&seen);
+    return ok;
 }
 
 static rh_status parse(rhi_buffer *text, rhi_checkpoint_state *state, rh_error *error) {
@@ -102,8 +116,10 @@ static rh_status parse(rhi_buffer *text, rhi_checkpoint_state *state, rh_error *
             status = RHI_FAIL(error, RH_DATA_LOSS, "line %zu is not like %s: \"...\"", number,
                               LATEST_KEY);
     }
-    if (status == RH_OK && (path.failed || latest.failed ||
-                            (latest.size > 0 && !move_to_end(state, rhi_buffer_string(&latest)))))
+    if (status == RH_OK &&
+        (path.failed || latest.failed ||
+         (latest.size > 0 && !rhi_checkpoint_state_add(state, rhi_buffer_string(&latest))) ||
+         !keep_last_mentions(state)))
         status = RHI_NO_MEMORY(error);
     rhi_buffer_free(&path);
     rhi_buffer_free(&latest);

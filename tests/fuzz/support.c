@@ -31,6 +31,15 @@ bool worked(rh_status status) {
     return status == RH_OK;
 }
 
+static void check_message(void *user, int32_t level, const char *message) {
+    (void)user, (void)level;
+    REQUIRE(is_printable_utf8(message, true));
+}
+
+__attribute__((constructor)) static void listen_to_the_log(void) {
+    rh_set_log_callback(check_message, NULL);
+}
+
 void put_file(const char *path, const void *data, size_t size) {
     FILE *file = fopen(path, "wb");
     REQUIRE(file && fwrite(data, 1, size, file) == size && fclose(file) == 0);

@@ -366,6 +366,18 @@ static void test_going_back_by_hand(void **state) {
     assert_string_equal(folders(), "ckpt-1 ckpt-2 ckpt-2_1");
 }
 
+static void test_one_that_is_listed_twice_is_not_retired_early(void **state) {
+    OK(ADD_SAVER(.save_steps = 1));
+    run_steps(2);
+    REOPEN(.initial_step = 0);
+    write_file("logs/checkpoint", "all_model_checkpoint_paths: 'ckpt-2/model'\n"
+                                  "all_model_checkpoint_paths: 'ckpt-1/model'\n"
+                                  "all_model_checkpoint_paths: 'ckpt-2/model'\n");
+    OK(ADD_SAVER(.save_steps = 1, .max_to_keep = 2, .resume = 1));
+    run_steps(1);
+    assert_string_equal(folders(), "ckpt-2 ckpt-3");
+}
+
 static rh_status refuse(void *user, const rh_record *record, rh_error *failure) {
     return rh_error_set(failure, RH_UNAVAILABLE, "no logging today");
 }
@@ -398,6 +410,7 @@ int main(void) {
         TEST(test_forgetting_to_resume_deletes_nothing),
         TEST(test_one_hook_has_the_directory_at_a_time),
         TEST(test_going_back_by_hand),
+        TEST(test_one_that_is_listed_twice_is_not_retired_early),
         TEST(test_a_failing_writer_costs_no_checkpoint_and_is_heard_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,6 +20,8 @@ static void record_spans(void) {
     rh_span_end(tracer, region);
 }
 
+static int acknowledged; /* scalars */
+
 static rh_status whole_run(const char *logs, rh_writer **writer) {
     rh_profiler_options profiler = {sizeof profiler, logs, 1, .show_memory = 1};
     rh_writer_options options = {sizeof options, .filename_suffix = ".x"};
@@ -39,6 +41,7 @@ static rh_status whole_run(const char *logs, rh_writer **writer) {
     for (int step = 1; step <= 2; step++) {
         RHI_TRY(rh_session_run(session, &args, &result, &why));
         RHI_TRY(rh_write_scalar(*writer, "x\xff", value_of(result), step, &why));
+        acknowledged++;
     }
     return close_session();
 }
@@ -192,6 +195,7 @@ static void fail_each_allocation(rh_status (*run)(const char *, rh_writer **), c
         const char *logs = format("%ld", ++failing);
         rh_writer *writer = NULL;
         faults = (fault_plan){.count_allocations = true, .failing_allocation = failing};
+        acknowledged = 0;
         rh_status status = run(logs, &writer);
         reached = faults.allocations >= failing;
         faults.count_allocations = false;
@@ -201,6 +205,8 @@ static void fail_each_allocation(rh_status (*run)(const char *, rh_writer **), c
             HAS(list_files(logs, prefix), files);
         close_session();
         OK(rh_writer_close(writer, &why));
+        if (acknowledged > 0)
+            HAS_TIMES(read_events(logs), " x\xef\xbf\xbd@", acknowledged);
         assert_int_equal(backend.live_replies, 0);
     }
     assert_true(failing > 30);

@@ -25,7 +25,7 @@ from .builtin import (
 )
 from .hook import Hook, Node, Run
 from .log import log_to
-from .session import AnyHook, Session
+from .session import AnyHook, Session, Step
 from .span import Span
 from .tensor import RunArgs, Tensor
 from .writer import CustomWriter, FakeWriter, FileWriter, Kind, Record, Writer, read_records
@@ -67,6 +67,7 @@ __all__ = [
     "RunArgs",
     "Session",
     "Span",
+    "Step",
     "StepCounterHook",
     "StopAtStepHook",
     "SummarySaverHook",

@@ -149,10 +149,12 @@ _FUNCTIONS = {
 def bind(options: dict[str, Any], session: Session) -> dict[str, Any]:
     """The options, with an address in place of whatever must live as long as the session."""
     user = _User(session, options)
-    bound = options | {name: _FUNCTIONS[name] for name in _FUNCTIONS if options.get(name)}
+    bound = options | {
+        name: c.c_void_p(_FUNCTIONS[name]) for name in _FUNCTIONS if options.get(name)
+    }
     if "sweeps_done" in options:
         user.lent["sweeps_done"] = c.c_int64(options["sweeps_done"])
-        bound["sweeps_done"] = c.addressof(user.lent["sweeps_done"])
+        bound["sweeps_done"] = c.c_void_p(c.addressof(user.lent["sweeps_done"]))
     if "listeners" in options:
         structs = [
             new("checkpoint_listener", user=session._keep((one, session)), **_LISTENER)
@@ -162,7 +164,7 @@ def bind(options: dict[str, Any], session: Session) -> dict[str, Any]:
             structs,
             (array := (c.c_void_p * len(structs))(*map(c.addressof, structs))),
         )
-        bound |= {"listeners": c.addressof(array), "listener_count": len(structs)}
+        bound |= {"listeners": c.c_void_p(c.addressof(array)), "listener_count": len(structs)}
     if user.lent or any(options.get(name) for name in _FUNCTIONS):
-        bound["user"] = session._keep(user)
+        bound["user"] = c.c_void_p(session._keep(user))
     return bound

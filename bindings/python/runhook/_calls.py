@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes as c
 import itertools
 import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
 from types import TracebackType
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from ._library import LETTERS, lib
 from ._structs import new
@@ -29,7 +31,8 @@ class Error(Exception):
 
 
 class EndOfInput(Error):
-    """Raise it in a step, a backend or `before_run` to stop cleanly. `Session.run` raises it."""
+    """Raising it stops the session. From the body of a step it goes no further. From a backend or
+    `before_run`, it comes out of the call that began the step."""
 
     def __init__(self, message: str = "the input has ended", code: str = "OUT_OF_RANGE") -> None:
         super().__init__(message, code)
@@ -68,6 +71,7 @@ def whole(value: int) -> int:
 
 class _Thread(threading.local):
     raised: list[BaseException] | None = None  # by callbacks, during the innermost call
+    subjects: tuple[Any, ...] = ()  # the first argument of each call that is under way
 
 
 _thread = _Thread()
@@ -76,13 +80,13 @@ _thread = _Thread()
 def call(function: Any, *arguments: Any) -> None:
     """Calls a function that returns a status. What a callback raised meanwhile is raised here."""
     error = new("error")
-    outer = _thread.raised
+    outer, subjects = _thread.raised, _thread.subjects
     raised: list[BaseException] = []
     try:
-        _thread.raised = raised
+        _thread.raised, _thread.subjects = raised, subjects + arguments[:1]
         status = function(*arguments, c.byref(error))
     finally:
-        _thread.raised = outer
+        _thread.raised, _thread.subjects = outer, subjects
     if raised:
         raise next((one for one in raised if not isinstance(one, Exception)), raised[0])
     if status:
@@ -150,7 +154,7 @@ def callback(letters: str, has_error: bool = True) -> Callable[[Callable[..., An
 def _catch_interrupt(unraisable: Any, usual: Callable[[Any], Any] = sys.unraisablehook) -> None:
     """Ctrl-C during C code is raised as the next callback starts, before its `try`."""
     frame = unraisable.exc_traceback and unraisable.exc_traceback.tb_frame
-    if frame and frame.f_code.co_name == "_trampoline" and frame.f_globals is globals():
+    if frame and frame.f_code.co_name in ("_trampoline", "forget") and frame.f_globals is globals():
         _pass_on(unraisable.exc_value)
     else:
         usual(unraisable)
@@ -164,57 +168,63 @@ DESTROY = c.cast(_callbacks[-1], c.c_void_p).value
 # ---- Handles ----
 
 Self = TypeVar("Self", bound="Handle")
+_handles: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
 
 
 class Handle:
-    """Something of C's that `close`, or the end of a `with`, frees. Threads take turns at it."""
+    """Something of C's that `close`, or the end of a `with`, frees. Threads take turns at it.
+
+    Ctrl-C can strike as any Python function starts, so only a bare `with` on the lock holds it."""
 
     _address = 0
+    _closes_first = False
 
     def __init__(self, address: int) -> None:
-        self._lock = threading.RLock()
-        self._calls = 0
+        self._make_locks()
         self._address = address
+        _handles[id(self)] = self
+
+    def _make_locks(self) -> None:
+        self._lock = threading.RLock()
 
     def _open_address(self) -> int:
         if not self._address:
             raise ClosedError(f"this {type(self).__name__} is closed")
         return self._address
 
-    @contextmanager
-    def _in_use(self) -> Iterator[int]:
-        with self._lock:
-            self._calls += 1
-            try:
-                yield self._open_address()
-            finally:
-                self._calls -= 1
-
     def _call(self, function: Any, *arguments: Any) -> None:
-        with self._in_use() as address:
-            call(function, address, *arguments)
+        with self._lock:
+            call(function, self._open_address(), *arguments)
 
     def _get(self, function: Any, *arguments: Any) -> Any:
-        with self._in_use() as address:
-            return function(address, *arguments)
+        with self._lock:
+            return function(self._open_address(), *arguments)
 
-    def _free(self, address: int) -> None:
+    def _free(self) -> None:
         raise NotImplementedError
+
+    def _free_with(self, function: Any) -> None:
+        """For a `_free` that can fail. Interrupted before the call, the handle stays open."""
+
+        def free(address: int, error: Any) -> Any:
+            try:
+                return function(address, error)
+            finally:
+                self._address = 0
+
+        call(free, self._address)
 
     def close(self) -> None:
         """A second call does nothing."""
         with self._lock:
-            if self._calls:
-                raise Error(
-                    f"a {type(self).__name__} cannot be closed from its own callback",
-                    "FAILED_PRECONDITION",
-                )
+            if self._address and self._address in _thread.subjects:
+                message = f"a {type(self).__name__} cannot be closed from its own callback"
+                raise Error(message, "FAILED_PRECONDITION")
             if self._address:
-                self._calls += 1
-                try:
-                    self._free(self._address)
-                finally:
-                    self._address = self._calls = 0
+                self._free()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} cannot be copied or pickled")
 
     def __enter__(self: Self) -> Self:
         self._open_address()
@@ -233,3 +243,24 @@ class Handle:
     def __del__(self) -> None:
         if self._address and not sys.is_finalizing():
             self.close()
+
+
+@atexit.register
+def _close_all() -> None:
+    """So that queued events and captures are saved. A daemon thread may keep its own in use."""
+    for handle in sorted(_handles.values(), key=lambda handle: not handle._closes_first):
+        if handle._lock.acquire(timeout=5):
+            try:
+                handle.close()
+            except Exception as exception:
+                traceback.print_exception(exception)
+            finally:
+                handle._lock.release()
+
+
+def _renew_locks() -> None:
+    for handle in _handles.values():
+        handle._make_locks()
+
+
+os.register_at_fork(after_in_child=_renew_locks)

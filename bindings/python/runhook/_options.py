@@ -7,9 +7,10 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from ._calls import Handle, decode, encode, whole
+from ._calls import decode, encode, whole
 from ._structs import STRUCTS, at, new
 from .tensor import feeds_to_c, texts_to_c
+from .writer import Writer
 
 Result = TypeVar("Result")
 _COUNTS = {
@@ -34,9 +35,11 @@ def to_struct(name: str, values: Mapping[str, Any]) -> Any:
             value = encode(value)
         elif types[field] is c.c_int64:
             value = whole(value)
-        elif isinstance(value, Handle):
+        elif field == "writer":
+            if not isinstance(value, Writer):
+                raise TypeError(f"writer must be a Writer, not {type(value).__name__}")
             value = value._open_address()
-        elif types[field] is c.c_void_p and not isinstance(value, int):
+        elif types[field] is c.c_void_p and not isinstance(value, c.c_void_p):
             if field in ("labels", "units") and len(value) != len(values["names"]):
                 raise ValueError(f"{field} needs one entry for each name")
             made.owners.append(feeds_to_c(value) if field == "feeds" else texts_to_c(value))

@@ -74,7 +74,8 @@ class _Result(Handle):
 
     def _text(self, function: Any, format: str, **options: Any) -> str:
         text = c.c_char_p()
-        with self._in_use() as address:
+        with self._lock:
+            address = self._open_address()
             call(
                 function,
                 address,
@@ -94,7 +95,8 @@ class View(_Result):
             from_struct(Row, "row", row, **_unknown("row", row)) for row in rows
         )
 
-    def _free(self, address: int) -> None:
+    def _free(self) -> None:
+        address, self._address = self._address, 0
         lib.rh_view_destroy(address)
 
     def text(
@@ -136,7 +138,8 @@ class Advice(_Result):
             for one in self._addresses(lib.rh_advice_report)
         ]
 
-    def _free(self, address: int) -> None:
+    def _free(self) -> None:
+        address, self._address = self._address, 0
         lib.rh_advice_destroy(address)
 
     def __str__(self) -> str:
@@ -147,7 +150,8 @@ class Analyzer(Handle):
     def __init__(self) -> None:
         super().__init__(create(lib.rh_analyzer_create))
 
-    def _free(self, address: int) -> None:
+    def _free(self) -> None:
+        address, self._address = self._address, 0
         lib.rh_analyzer_destroy(address)
 
     def add_graph(self, graph_def: bytes) -> None:
@@ -182,12 +186,14 @@ class Analyzer(Handle):
         if view not in _VIEWS:
             raise ValueError(f"the view is one of {', '.join(_VIEWS)}, not {view!r}")
         struct = to_struct("view_options", {"view": _VIEWS.index(view), **options})
-        with self._in_use() as analyzer:
+        with self._lock:
+            analyzer = self._open_address()
             return View(create(lib.rh_analyzer_view, analyzer, c.byref(struct)))
 
     def advise(self, **options: str | float) -> Advice:
         """The options are the fields of rh_advice_options."""
-        with self._in_use() as analyzer:
+        with self._lock:
+            analyzer = self._open_address()
             return Advice(
                 create(
                     lib.rh_analyzer_advise, analyzer, c.byref(to_struct("advice_options", options))

@@ -42,7 +42,8 @@ class Backend:
         raise NotImplementedError
 
     def _add_to(self, session: Session) -> None:
-        with session._in_use() as address:
+        with session._lock:
+            address = session._open_address()
             backend = new("backend", destroy=DESTROY, run=_RUN, release=_RELEASE)
             for name, function in _METHODS.items():
                 if getattr(type(self), name) is not getattr(Backend, name):

@@ -26,7 +26,8 @@ class _Builtin:
         kind = next(base for base in type(self).__mro__ if base.__module__ == __name__)
         name = re.sub("(?<!^)(?=[A-Z])", "_", kind.__name__.removesuffix("Hook")).lower()
         values = {one.name: getattr(self, one.name) for one in fields(kind)}
-        with session._in_use() as address:
+        with session._lock:
+            address = session._open_address()
             options = to_struct(f"{name}_options", _callbacks.bind(values, session))
             call(getattr(lib, f"rh_add_{name}_hook"), address, c.byref(options))
 

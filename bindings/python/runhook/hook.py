@@ -113,7 +113,8 @@ class Hook:
     def end(self, session: Session) -> None: ...
 
     def _add_to(self, session: Session) -> None:
-        with session._in_use() as address:
+        with session._lock:
+            address = session._open_address()
             hook = new(
                 "hook", destroy=DESTROY, name=encode(type(self).__name__), observer=self.observer
             )

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import ctypes as c
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from ._calls import EndOfInput, Handle, call, create, encode, forget, keep, set_error, whole
+from ._calls import EndOfInput, Error, Handle, call, create, encode, forget, keep, set_error, whole
 from ._library import lib
 from ._structs import STRUCTS, at, new
 from .span import Span
@@ -24,6 +23,8 @@ class AnyHook(Protocol):
 
 class Session(Handle):
     """Wraps each step of a loop, or each run of a backend, in hooks."""
+
+    _closes_first = True
 
     def __init__(
         self,
@@ -47,12 +48,15 @@ class Session(Handle):
             world_size=world_size,
         )
         self._users: list[int] = []
-        self._door = threading.RLock()  # only ever held for a moment
-        self._is_closing = False
+        self._closer = 0  # the thread that is closing it
+        self._last_step = 0  # for other threads meanwhile
+        self._may_be_in_step = False
         super().__init__(create(lib.rh_session_create, c.byref(options)))
         self._tracer: int = lib.rh_session_tracer(self._address)
+        self.rank: int = lib.rh_session_rank(self._address)
+        self.world_size: int = lib.rh_session_world_size(self._address)
         try:
-            if backend:
+            if backend is not None:
                 backend._add_to(self)
             for hook in hooks:
                 self.add_hook(hook)
@@ -65,14 +69,21 @@ class Session(Handle):
         self._users.append(keep(value))
         return self._users[-1]
 
-    def _free(self, address: int) -> None:
-        with self._door:
-            self._is_closing = True
+    def _make_locks(self) -> None:
+        super()._make_locks()
+        self._door = threading.RLock()  # only ever held for a moment
+
+    def _free(self) -> None:
         try:
-            call(lib.rh_session_close, address)
+            self._abort(Error("the session was closed during a step"))
         finally:
-            for user in self._users:
-                forget(user)
+            with self._door:
+                self._last_step, self._closer = self.global_step, threading.get_ident()
+            try:
+                self._free_with(lib.rh_session_close)
+            finally:
+                while self._users and not self._address:
+                    forget(self._users.pop())
 
     def add_hook(self, hook: AnyHook) -> None:
         hook._add_to(self)
@@ -83,20 +94,29 @@ class Session(Handle):
 
     # ---- From any thread, or a signal handler: these do not wait for a run ----
 
-    def _at_once(self, function: Any) -> Any:
+    def _at_once(self, function: Any, while_closing: int) -> Any:
         with self._door:
             address = self._open_address()
-            return self._is_closing or function(address)
+            is_safe = self._closer in (0, threading.get_ident())
+            return function(address) if is_safe else while_closing
 
     def request_stop(self) -> None:
-        self._at_once(lib.rh_request_stop)
+        self._at_once(lib.rh_request_stop, 0)
 
     def request_capture(self) -> None:
-        self._at_once(lib.rh_request_capture)
+        self._at_once(lib.rh_request_capture, 0)
 
     @property
     def should_stop(self) -> bool:
-        return bool(self._at_once(lib.rh_should_stop))
+        return bool(self._at_once(lib.rh_should_stop, True))
+
+    @property
+    def global_step(self) -> int:
+        return int(self._at_once(lib.rh_session_global_step, self._last_step))
+
+    @global_step.setter
+    def global_step(self, step: int) -> None:
+        self._call(lib.rh_session_set_global_step, whole(step))
 
     def span(self, name: str, op_type: str | None = None) -> Span:
         """An op, or with no type a region."""
@@ -111,23 +131,7 @@ class Session(Handle):
         self._open_address()
         lib.rh_trace_instant(self._tracer, encode(name))
 
-    # ---- What it knows ----
-
-    @property
-    def global_step(self) -> int:
-        return int(self._get(lib.rh_session_global_step))
-
-    @global_step.setter
-    def global_step(self, step: int) -> None:
-        self._call(lib.rh_session_set_global_step, whole(step))
-
-    @property
-    def rank(self) -> int:
-        return int(self._get(lib.rh_session_rank))
-
-    @property
-    def world_size(self) -> int:
-        return int(self._get(lib.rh_session_world_size))
+    # ---- For the driving thread ----
 
     def set_clock_offset(self, offset_ns: int) -> None:
         self._get(lib.rh_session_set_clock_offset, whole(offset_ns))
@@ -138,42 +142,22 @@ class Session(Handle):
 
     # ---- Plain loops ----
 
-    @contextmanager
-    def step(self) -> Iterator[None]:
-        """An exception in it aborts the step. EndOfInput stops the session, and goes no further."""
-        self._begin_step()
-        try:
-            yield
-        except EndOfInput as end:
-            self._abort(end)
-        except BaseException as exception:
-            self._abort(exception)
-            raise
-        else:
-            self._call(lib.rh_step_end)
-
-    def _begin_step(self) -> None:
-        """An observer that raises does not keep a step from opening, but its exception keeps the
-        caller from ending it."""
-        has_begun = []
-
-        def begin(session: int, error: Any) -> int:
-            status: int = lib.rh_step_begin(session, error)
-            has_begun.append(status == 0)
-            return status
-
-        try:
-            self._call(begin)
-        except BaseException as exception:
-            if any(has_begun):
-                self._abort(exception)
-            raise
+    def step(self) -> Step:
+        """For a `with`. An exception in it aborts the step."""
+        return Step(self)
 
     def _abort(self, exception: BaseException) -> None:
+        """Of the open step, if there is one."""
+        if not self._may_be_in_step or not self._address:
+            return
         cause = new("error")
         set_error(c.byref(cause), exception)
-        if self._address:
+        try:
             self._call(lib.rh_step_abort, c.byref(cause))
+        except Error as error:
+            if error.code != "FAILED_PRECONDITION":
+                raise
+        self._may_be_in_step = False
 
     def wants(self, name: str) -> bool:
         return bool(self._get(lib.rh_step_wants, encode(name)))
@@ -184,7 +168,8 @@ class Session(Handle):
             self._call(lib.rh_step_publish, encode(name), c.byref(to_c(value)))
 
     def get_feed(self, name: str) -> Tensor | None:
-        with self._in_use() as session:
+        with self._lock:
+            session = self._open_address()
             address = lib.rh_step_get_feed(session, encode(name))
             return from_c(at("tensor", address)) if address else None
 
@@ -210,7 +195,8 @@ class Session(Handle):
             *(part for array in arrays for part in (c.addressof(array), len(array))),
         )
         results = (STRUCTS["tensor"] * len(fetches))()
-        with self._in_use() as session:
+        with self._lock:
+            session = self._open_address()
             call(
                 lib.rh_session_run if hooks else lib.rh_session_run_unhooked,
                 session,
@@ -218,3 +204,31 @@ class Session(Handle):
                 results,
             )
             return [from_c(result) for result in results]
+
+
+class Step:
+    """From `Session.step`. One that Ctrl-C has left open is aborted by the next."""
+
+    __slots__ = ("_session",)
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def __enter__(self) -> None:
+        session = self._session
+        if session._may_be_in_step:
+            session._abort(Error("the step was left open"))
+        session._may_be_in_step = True
+        try:
+            session._call(lib.rh_step_begin)
+        except BaseException as exception:  # an observer's does not keep the step from opening
+            session._abort(exception)
+            raise
+
+    def __exit__(self, _: object, exception: BaseException | None, __: object) -> bool:
+        if exception is None:
+            self._session._call(lib.rh_step_end)
+            self._session._may_be_in_step = False
+        else:
+            self._session._abort(exception)
+        return isinstance(exception, EndOfInput)

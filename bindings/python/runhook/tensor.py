@@ -131,7 +131,7 @@ def _view_of_array(array: Any) -> Any:
 
 
 def _copy_of_buffer(view: memoryview) -> Tensor:
-    letter = view.format.lstrip(f"@={_ORDER}")
+    letter = view.format.lstrip("@=<>!")
     kinds = {"bhilqn": "int", "BHILQNc": "uint", "efd": "float"}
     kind = next(
         (name for letters, name in kinds.items() if len(letter) == 1 and letter in letters), ""
@@ -143,17 +143,26 @@ def _copy_of_buffer(view: memoryview) -> Tensor:
     )
     if dtype not in DTYPES:
         raise TypeError(f"a buffer of the format {view.format!r} is no tensor")
-    return Tensor(dtype, view.shape or (), view.tobytes())
+    data = bytearray(view.tobytes())
+    if view.format[0].replace("!", ">") in "<>".replace(_ORDER, ""):
+        size, original = view.itemsize // len(letter), bytes(data)  # a complex number has two parts
+        for byte in range(size):
+            data[byte::size] = original[size - 1 - byte :: size]
+    return Tensor(dtype, view.shape or (), bytes(data))
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _copy_of_python(value: Any) -> Tensor:
     shape: list[int] = []
-    items = [value]
+    items = [_plain(value)]
     while items and isinstance(items[0], list | tuple):
         shape.append(len(items[0]))
         if any(not isinstance(row, list | tuple) or len(row) != shape[-1] for row in items):
             raise ValueError("the lists of a tensor must have equal lengths")
-        items = [item for row in items for item in row]
+        items = [_plain(item) for row in items for item in row]
     if items and all(isinstance(item, str | bytes) for item in items):
         texts = (item.encode() if isinstance(item, str) else item for item in items)
         return Tensor("string", tuple(shape), tuple(texts))
@@ -169,6 +178,8 @@ def to_c(value: Any) -> Any:
         return _view_of_copy(value)
     if not hasattr(value, "__array_interface__") and hasattr(value, "__array__"):
         value = value.__array__()
+    if getattr(getattr(value, "dtype", None), "kind", None) in ("U", "S", "T", "O"):
+        return _view_of_copy(_copy_of_python(value))
     # A NumPy scalar's interface points into an array that is gone at once.
     if (
         getattr(value, "ndim", 0)

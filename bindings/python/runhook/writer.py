@@ -14,8 +14,8 @@ from ._calls import (
     EndOfInput,
     Handle,
     Path,
+    Self,
     bytes_of,
-    call,
     callback,
     create,
     decode,
@@ -91,8 +91,8 @@ def read_records(path: Path) -> Iterator[Record]:
 class Writer(Handle):
     """What all writers can do. A value is a NumPy array, any buffer, a number, or nested lists."""
 
-    def _free(self, address: int) -> None:
-        call(lib.rh_writer_close, address)
+    def _free(self) -> None:
+        self._free_with(lib.rh_writer_close)
 
     def flush(self, sync: bool = False) -> None:
         self._call(lib.rh_writer_flush, sync)
@@ -213,7 +213,8 @@ class FakeWriter(Writer):
             self._call(lib.rh_fake_writer_stand_in, encode(stand_in_for))
 
     def records(self, kind: int = 0, tag: str | None = None) -> list[Record]:
-        with self._in_use() as fake:
+        with self._lock:
+            fake = self._open_address()
             every = (lib.rh_fake_writer_get(fake, 0, None, index) for index in itertools.count())
             records = map(_record_at, itertools.takewhile(bool, every))
             return [r for r in records if kind in (0, r.kind) and tag in (None, r.tag)]
@@ -223,9 +224,15 @@ class CustomWriter(Writer):
     """Derive from this for a writer of your own. It lives until it, and each hook that has it, is
     closed. Its two methods run on whichever thread writes."""
 
-    def __init__(self) -> None:
+    def __new__(cls: type[Self], *_: Any, **__: Any) -> Self:
+        """Here, so that an `__init__` of yours need not call ours."""
+        self = object.__new__(cls)
         vtable = new("writer_vtable", user=keep(self), destroy=DESTROY, write=_WRITE, flush=_FLUSH)
-        super().__init__(create(lib.rh_writer_create, c.byref(vtable)))
+        Handle.__init__(self, create(lib.rh_writer_create, c.byref(vtable)))
+        return self
+
+    def __init__(self) -> None:
+        pass
 
     def on_record(self, record: Record) -> None:
         raise NotImplementedError

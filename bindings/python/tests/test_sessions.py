@@ -1,5 +1,6 @@
 """Sessions, hooks and backends, and what becomes of exceptions and lifetimes."""
 
+import copy
 import gc
 import json
 import logging
@@ -313,3 +314,20 @@ def test_ctrl_c_works_while_c_code_runs(waits):
 def test_threads_that_ask_at_once_do_not_take_each_other_for_a_stop():
     with rh.Session() as session, ThreadPoolExecutor(4) as pool:
         assert not any(pool.map(lambda _: any(session.should_stop for _ in range(5000)), range(4)))
+
+
+def test_stop_iteration_in_a_callback_stays_what_it_is():
+    hooks = [rh.FeedFnHook(iter(()).__next__)]
+    with rh.Session(hooks) as session, pytest.raises(StopIteration), session.step():
+        pass
+
+
+@pytest.mark.parametrize("options", [{"writer": True}, {"writer": rh.Analyzer()}, {"names": 5}])
+def test_nothing_is_taken_for_an_address(options):
+    with pytest.raises(TypeError):
+        rh.Session([rh.SummarySaverHook(**{"names": ["x"], "save_steps": 1} | options)])
+
+
+def test_a_handle_cannot_be_copied():
+    with rh.Session() as session, pytest.raises(TypeError, match="cannot be copied"):
+        copy.copy(session)

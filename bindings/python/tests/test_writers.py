@@ -48,7 +48,6 @@ def test_a_tensor_arrives_as_it_was(value, dtype):
 def test_what_is_no_tensor():
     with rh.FakeWriter() as fake:
         for value in (
-            GRID.astype(">i4"),
             RECORDS,
             [[1], [2, 3]],
             None,
@@ -78,3 +77,26 @@ def test_tensorboard_reads_every_kind(tmp_path):
     assert events.Tags()["tensors"] == ["weights", "picture", "sound", "note", "table"]
     assert events.Tensors("table")[0].tensor_proto.string_val == [b"a", b"b\0"]
     assert len(list(rh.read_records(next(tmp_path.iterdir())))) == 7
+
+
+@pytest.mark.parametrize(
+    "value, dtype, values",
+    [
+        (np.array([1.5, -2], ">f4"), "float32", [1.5, -2]),
+        (np.array([1 + 2j], ">c16"), "complex128", [1 + 2j]),
+        ([np.arange(2), np.arange(2)], "int64", [0, 1, 0, 1]),
+        ([np.int64(2**60 + 1)], "int64", [2**60 + 1]),
+        (np.array(["a", "é"]), "string", [b"a", "é".encode()]),
+    ],
+)
+def test_unusual_arrays(value, dtype, values):
+    class Keep(rh.CustomWriter):
+        def __init__(self, kept):
+            self.kept = kept
+
+        def on_record(self, record):
+            self.kept.append((record.tensor.dtype, record.tensor.values()))
+
+    with Keep([]) as writer:
+        writer.tensor("t", value, 1)
+    assert writer.kept == [(dtype, values)]
