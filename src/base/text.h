@@ -51,8 +51,12 @@ static inline char *rhi_write_int(char *at, int64_t value) {
 
 static inline void rhi_append_int(rhi_buffer *out, int64_t value) {
     char *at = rhi_buffer_reserve(out, RHI_INT_ROOM);
-    if (at)
+    if (at && value >= 0 && value <= 9) {
+        *at = (char)('0' + value);
+        out->size++;
+    } else if (at) {
         rhi_buffer_commit(out, rhi_write_int(at, value));
+    }
 }
 
 /* Like %g, with "." as the point and "nan", "inf" and "-inf". With 0 `digits`, as many as it takes

@@ -245,6 +245,15 @@ static rh_status enter_device(reader *state, rh_bytes bytes, rhi_buffer *head, r
     return RH_OK;
 }
 
+/* A new name misses the cache in a large table. It is nearly always a node's first field. */
+static void prefetch_next_name(const rh_profile *profile, rh_bytes rest) {
+    rhi_proto_field node;
+    rhi_proto_field name;
+    if (rhi_proto_next_field(&rest, &node) && is_node(node) &&
+        rhi_proto_next_field(&node.bytes, &name) && name.bytes.data)
+        rhi_interner_prefetch(&profile->strings, name.bytes.data, name.bytes.size);
+}
+
 /* A node at a time, since unpacked they take several times their size. */
 static rh_status read_device(reader *state, rh_bytes bytes, rh_error *error) {
     rhi_buffer head = {0};
@@ -254,6 +263,7 @@ static rh_status read_device(reader *state, rh_bytes bytes, rh_error *error) {
     for (rhi_proto_field field; rhi_proto_next_field(&bytes, &field);) {
         const Runhook__Pb__NodeStats *node;
         if (is_node(field)) {
+            prefetch_next_name(state->profile, bytes);
             RHI_TRY(rhi_decode_node(field.bytes, state->room, &state->arena, &node, error));
             RHI_TRY(read_node(state, node, error));
         }

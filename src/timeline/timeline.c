@@ -6,12 +6,14 @@
 
 #include <stdlib.h>
 
-void rhi_spool(rhi_printer *p) {
+void rhi_spool(rhi_printer *p, size_t size) {
     if (p->status == RH_OK)
         p->status = rhi_buffer_status(&p->out, p->error);
     if (p->status == RH_OK)
-        p->status = rhi_staged_write(p->file, p->out.data, p->out.size, p->error);
-    p->out.size = 0;
+        p->status = rhi_staged_write(p->file, p->out.data, size, p->error);
+    p->out.size -= size;
+    if (p->out.size > 0)
+        memmove(p->out.data, p->out.data + size, p->out.size);
 }
 
 static void begin_file(rhi_printer *p, const rhi_directory *directory) {
@@ -43,7 +45,7 @@ static rh_status end_file(rhi_printer *p, rhi_staged_file **file) {
     put_int(p, "\",\"dropped_spans\":", p->dropped_spans);
     put_int(p, ",\"backward_flows\":", p->backward_flows);
     put(p, "}}\n");
-    rhi_spool(p);
+    rhi_spool(p, p->out.size);
     rhi_buffer_free(&p->out);
     rhi_interner_free(&p->row_keys);
     free(p->rows.items);

@@ -78,14 +78,30 @@ static bool enter_thread(collector *state, const rhi_thread *thread) {
 
 typedef void visitor(collector *state, const rhi_span_record *record, span_state *span);
 
-static inline void visit_records(collector *state, visitor *visit) {
+/* A new name misses the cache in a large table. Returns how far into the chunk it has looked. */
+static size_t prefetch_names(const rh_profile *profile, const rhi_chunk *chunk, size_t at,
+                             size_t end) {
+    while (at < end) {
+        const rhi_span_record *record = (const void *)(chunk->data + at);
+        at += rhi_record_size(record->name_size, record->extra_size);
+        if (record->kind == RHI_RECORD_BEGIN)
+            rhi_interner_prefetch(&profile->strings, name_of(record), record->name_size);
+    }
+    return at;
+}
+
+static inline void visit_records(collector *state, visitor *visit, bool interns_names) {
+    enum { LOOKAHEAD = 512 };
     rh_profile *profile = state->profile;
     const rhi_chunk *chunk = NULL;
     for (size_t i = 0; i < state->recording->chunk_count; i++) {
         chunk = chunk ? chunk->next : state->recording->chunks;
         profile->out_of_memory |= !enter_thread(state, &chunk->thread);
         size_t size = state->recording->sizes ? state->recording->sizes[i] : chunk->size;
-        for (size_t at = 0; at < size && !profile->out_of_memory;) {
+        for (size_t at = 0, ahead = 0; at < size && !profile->out_of_memory;) {
+            if (interns_names)
+                ahead = prefetch_names(profile, chunk, ahead,
+                                       at + LOOKAHEAD < size ? at + LOOKAHEAD : size);
             const rhi_span_record *record = (const void *)(chunk->data + at);
             at += rhi_record_size(record->name_size, record->extra_size);
             if (record->span < state->recording->span_count)
@@ -291,8 +307,10 @@ static void add_detail(collector *state, const rhi_span_record *record, span_sta
     if (event->kind != RHI_OP)
         return;
     if (record->kind == RHI_RECORD_INPUT) {
-        profile->inputs.items[event->inputs.first + event->inputs.count++] =
-            (rhi_input){.name = intern_name(state, record)};
+        /* An op often reads the one before it, which spares a search. */
+        rhi_string before = span->event > 1 ? event[-1].name : 0;
+        profile->inputs.items[event->inputs.first + event->inputs.count++] = (rhi_input){
+            .name = rhi_profile_intern_again(profile, name_of(record), record->name_size, &before)};
     } else if (record->kind == RHI_RECORD_OUTPUT) {
         add_output(state, record, event);
     } else if (record->kind == RHI_RECORD_DEVICE) {
@@ -329,9 +347,9 @@ void rhi_profile_add_recording(rh_profile *profile, const rhi_recording *recordi
                          .track = state.threads.items[0].default_track};
         if (run_id)
             RHI_PROFILE_PUSH(profile, events, run);
-        visit_records(&state, take_stock);
-        visit_records(&state, add_event);
-        visit_records(&state, add_detail);
+        visit_records(&state, take_stock, false);
+        visit_records(&state, add_event, true);
+        visit_records(&state, add_detail, false);
     }
     for (size_t i = 0; i < state.threads.count; i++)
         free(state.threads.items[i].regions.items);
