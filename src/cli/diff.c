@@ -1,4 +1,4 @@
-/* runhook diff: which rows changed by more than their noise. docs/analysis.md gives the method. */
+/* runhook diff: which rows changed by more than their noise. docs/command.md gives the method. */
 #include "cli.h"
 
 #include <math.h>
