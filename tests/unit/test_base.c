@@ -109,6 +109,15 @@ static void test_invalid_tensors(void **state) {
                      0);
 }
 
+static void test_gathering_a_strided_tensor(void **state) {
+    const int16_t data[] = {1, 2, 3, 4, 5, 6};
+    rh_tensor turned = {data + 2, RH_INT16, 2, (const int64_t[]){3, 2}, (const int64_t[]){-1, 3}};
+    int16_t out[6];
+    OK(rh_tensor_gather(&turned, out, sizeof out, &why));
+    assert_memory_equal(out, ((const int16_t[]){3, 6, 2, 5, 1, 4}), sizeof out);
+    FAILS(rh_tensor_gather(&turned, out, 10, &why), RH_INVALID_ARGUMENT, "has 12 bytes, not 10");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_crc32c),
@@ -119,6 +128,7 @@ int main(void) {
         TEST(test_half_precision),
         TEST(test_strides),
         TEST(test_invalid_tensors),
+        TEST(test_gathering_a_strided_tensor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

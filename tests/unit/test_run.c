@@ -329,6 +329,13 @@ static void test_a_step_that_skips_its_run_and_a_step_kept_twice(void **state) {
           "initial_step is set");
 }
 
+static void test_a_refused_name_is_put_down_to_its_hook(void **state) {
+    use_calculator();
+    add_asker((asker){"Fine", .fetch = "1"});
+    add_asker((asker){"Typo", .fetch = "lsos"});
+    FAILS(fetch("2", NULL), RH_NOT_FOUND, "Typo fetches 'lsos': no tensor");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(test_hooks_and_caller_feed_one_run),
@@ -349,6 +356,7 @@ int main(void) {
         TEST(test_results_outlive_failed_runs_and_the_hooks_own),
         TEST(test_a_failed_observer_leaves_no_trace_in_the_run),
         TEST(test_a_step_that_skips_its_run_and_a_step_kept_twice),
+        TEST(test_a_refused_name_is_put_down_to_its_hook),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
