@@ -146,22 +146,6 @@ int rhi_directory_create(const rhi_directory *directory, const char *name) {
     return rhi_open_at(directory->fd, name, O_WRONLY | O_CREAT | O_EXCL);
 }
 
-size_t rhi_write_fully(int fd, const void *data, size_t size) {
-    size_t done = 0;
-    while (done < size) {
-        ssize_t written = write(fd, (const char *)data + done, size - done);
-        if (written > 0) {
-            done += (size_t)written;
-        } else if (written == 0) {
-            errno = EIO;
-            break;
-        } else if (errno != EINTR) {
-            break;
-        }
-    }
-    return done;
-}
-
 int rhi_sync(int fd) {
     while (fsync(fd) != 0) {
         /* EINVAL: the file system has no such thing, as for directories on some. */

@@ -4,7 +4,9 @@
 
 #include "base/memory.h"
 
+#include <errno.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 /* Zeroed, it is closed. */
 typedef struct rhi_directory {
@@ -50,8 +52,23 @@ int rhi_open_at(int directory, const char *name, int flags);
 /* Opens a new file for writing. Returns -1 and sets errno if that fails or the name is taken. */
 int rhi_directory_create(const rhi_directory *directory, const char *name);
 
-/* Writes through interruptions and short writes. Returns less than `size` only with errno set. */
-size_t rhi_write_fully(int fd, const void *data, size_t size);
+/* Writes through interruptions and short writes. Returns less than `size` only with errno set. It
+ * is inline because after a system call the CPU mispredicts each return. */
+static inline size_t rhi_write_fully(int fd, const void *data, size_t size) {
+    size_t done = 0;
+    while (done < size) {
+        ssize_t written = write(fd, (const char *)data + done, size - done);
+        if (written > 0) {
+            done += (size_t)written;
+        } else if (written == 0) {
+            errno = EIO;
+            break;
+        } else if (errno != EINTR) {
+            break;
+        }
+    }
+    return done;
+}
 
 /* Waits for the disk. Returns an errno value, or 0. */
 int rhi_sync(int fd);

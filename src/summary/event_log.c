@@ -135,8 +135,9 @@ static rh_status begin_file(rhi_event_log *log, rh_error *error) {
 
 /* ---- The queue ---- */
 
-/* What was not written whole stays queued. */
-static rh_status send_queue(rhi_event_log *log, rh_error *error) {
+/* What was not written whole stays queued. Inline for the same reason as rhi_write_fully. */
+static inline __attribute__((always_inline)) rh_status send_queue(rhi_event_log *log,
+                                                                  rh_error *error) {
     rhi_buffer *queue = &log->queue;
     if (queue->size == 0)
         return RH_OK;
@@ -166,20 +167,21 @@ static rh_status send_queue(rhi_event_log *log, rh_error *error) {
     return status;
 }
 
-static bool is_due(rhi_event_log *log, rhi_batching batching) {
-    if (batching.max_age_ns > 0) {
-        log->queued_since_ns = rhi_min(log->queued_since_ns, batching.now_ns);
-        if (batching.now_ns - log->queued_since_ns >= batching.max_age_ns)
+static bool is_due(rhi_event_log *log, const rhi_batching *batching, int64_t now_ns) {
+    if (batching->max_age_ns > 0) {
+        log->queued_since_ns = rhi_min(log->queued_since_ns, now_ns);
+        if (now_ns - log->queued_since_ns >= batching->max_age_ns)
             return true;
-    } else if (batching.max_events == 0) {
+    } else if (batching->max_events == 0) {
         return true;
     }
     return log->queue.size >= LARGEST_QUEUE ||
-           (batching.max_events > 0 && log->queued_events >= batching.max_events);
+           (batching->max_events > 0 && log->queued_events >= batching->max_events);
 }
 
-static rh_status append(rhi_event_log *log, rh_bytes event, rhi_batching batching,
-                        rh_error *error) {
+static inline __attribute__((always_inline)) rh_status append(rhi_event_log *log, rh_bytes event,
+                                                              const rhi_batching *batching,
+                                                              int64_t now_ns, rh_error *error) {
     size_t size = RHI_RECORD_HEADER + event.size + RHI_RECORD_FOOTER;
     char *record = rhi_buffer_extend(&log->queue, size);
     if (!record) {
@@ -188,7 +190,7 @@ static rh_status append(rhi_event_log *log, rh_bytes event, rhi_batching batchin
     }
     frame(record, event);
     log->queued_events++;
-    rh_status status = is_due(log, batching) ? send_queue(log, error) : RH_OK;
+    rh_status status = is_due(log, batching, now_ns) ? send_queue(log, error) : RH_OK;
     if (status != RH_OK) {
         log->queue.size -= size;
         log->queued_events--;
@@ -197,14 +199,15 @@ static rh_status append(rhi_event_log *log, rh_bytes event, rhi_batching batchin
 }
 
 rh_status rhi_event_log_append(rhi_event_log *log, rh_bytes event, bool is_session_start,
-                               rhi_batching batching, rh_error *error) {
+                               const rhi_batching *batching, rh_error *error) {
+    int64_t now_ns = batching->max_age_ns > 0 ? rhi_clock_now(&batching->clock) : 0;
     pthread_mutex_lock(&log->lock);
-    rh_status status = append(log, event, batching, error);
+    rh_status status = append(log, event, batching, now_ns, error);
     if (status == RH_OK && is_session_start && !log->has_start) {
         /* TensorBoard's Python loader ignores a run's first START, and the earlier events may have
          * none. */
         if (log->has_history)
-            status = append(log, event, batching, error);
+            status = append(log, event, batching, now_ns, error);
         log->has_start = status == RH_OK;
     }
     log->has_history = true;

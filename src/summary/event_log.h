@@ -5,6 +5,7 @@
 #ifndef RHI_SUMMARY_EVENT_LOG_H
 #define RHI_SUMMARY_EVENT_LOG_H
 
+#include "base/clock.h"
 #include "base/directory.h"
 
 typedef struct rhi_event_log rhi_event_log;
@@ -22,12 +23,12 @@ bool rhi_event_log_is_open(const rhi_directory *directory);
 typedef struct rhi_batching {
     int64_t max_events;
     int64_t max_age_ns;
-    int64_t now_ns; /* needed only with max_age_ns */
+    rhi_clock clock;
 } rhi_batching;
 
 /* On failure this event is not kept, while those queued before it are. */
 rh_status rhi_event_log_append(rhi_event_log *log, rh_bytes event, bool is_session_start,
-                               rhi_batching batching, rh_error *error);
+                               const rhi_batching *batching, rh_error *error);
 
 /* Writes the queue and then one event that is in parts, without copying them. */
 rh_status rhi_event_log_write_parts(rhi_event_log *log, const rh_bytes *parts, size_t count,

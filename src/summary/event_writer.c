@@ -13,16 +13,12 @@ enum { NS_PER_MILLISECOND = 1000000 };
 typedef struct event_writer {
     rhi_event_log *log;
     rhi_batching batching;
-    rhi_clock clock;
 } event_writer;
 
 static rh_status write_record(void *user, const rh_record *record, rh_error *error) {
     const event_writer *self = user;
-    rhi_batching batching = self->batching;
-    if (batching.max_age_ns > 0)
-        batching.now_ns = rhi_clock_now(&self->clock);
     return rhi_event_log_append(self->log, record->event,
-                                record->session_status == RH_SESSION_START, batching, error);
+                                record->session_status == RH_SESSION_START, &self->batching, error);
 }
 
 static rh_status flush(void *user, int32_t sync, rh_error *error) {
@@ -79,10 +75,10 @@ rh_status rh_writer_open(const char *directory, const rh_writer_options *options
         return RHI_NO_MEMORY(error);
     }
     int64_t millis = rhi_min(given.flush_millis, INT64_MAX / NS_PER_MILLISECOND);
-    *self = (event_writer){
-        .log = log,
-        .batching = {.max_events = given.max_queue, .max_age_ns = millis * NS_PER_MILLISECOND},
-        .clock = {given.clock, given.clock_user}};
+    *self = (event_writer){.log = log,
+                           .batching = {.max_events = given.max_queue,
+                                        .max_age_ns = millis * NS_PER_MILLISECOND,
+                                        .clock = {given.clock, given.clock_user}}};
 
     rh_writer_vtable vtable = {sizeof vtable, self, free, write_record, flush};
     rh_status status = rh_writer_create(&vtable, writer, error);
@@ -90,7 +86,7 @@ rh_status rh_writer_open(const char *directory, const rh_writer_options *options
         rhi_event_log_close(log, NULL);
         return status;
     }
-    (*writer)->clock = self->clock;
+    (*writer)->clock = self->batching.clock;
     (*writer)->log = log;
     return RH_OK;
 }

@@ -1,6 +1,7 @@
 /* Scalars, text and tensors, and the way from any summary to its writer. */
 #include "summary/summary.h"
 
+#include "base/process.h"
 #include "base/proto.h"
 #include "base/tensor.h"
 #include "summary/describe.h"
@@ -122,14 +123,37 @@ rh_status rh_write_tensor(rh_writer *writer, const char *tag, const rh_tensor *t
 
 /* ---- The simple kinds ---- */
 
+/* Most events are these, so they are packed by hand, with the numbers of proto/event.proto. */
+static rh_status emit_scalar(rh_writer *writer, rh_bytes tag, double value, int64_t step,
+                             rh_error *error) {
+    RHI_TRY(rhi_check_process(writer->process, "writer", error));
+    rh_record record = {sizeof record,   RH_RECORD_SCALAR, .step = step,
+                        .tag = tag.data, .value = value,   .plugin_name = ""};
+    char packed[RHI_SHORT_TAG + 6 * RHI_WIRE_FIELD_ROOM];
+    char *summary = rhi_wire_open(
+        rhi_wire_integer(rhi_put_event_time(packed, writer, &record.wall_time), 2, step), 5);
+    char *entry = rhi_wire_open(summary, 1);
+    char *number = rhi_wire_key(rhi_wire_text(entry, 1, tag), 2, RHI_WIRE_FIXED32);
+    uint32_t bits;
+    memcpy(&bits, &(float){(float)value}, sizeof bits);
+    rhi_store_little_endian(number, bits, sizeof bits);
+    char *end = rhi_wire_close(summary, rhi_wire_close(entry, number + sizeof bits));
+    record.event = (rh_bytes){packed, (size_t)(end - packed)};
+
+    rh_error scratch;
+    rh_status status =
+        writer->vtable.write(writer->vtable.user, &record, rhi_callback_error(&scratch));
+    return status == RH_OK ? RH_OK : rhi_callback_result(status, &scratch, error);
+}
+
 rh_status rh_write_scalar(rh_writer *writer, const char *tag, double value, int64_t step,
                           rh_error *error) {
     rhi_target target;
     rh_status status = rhi_target_for_tag(&target, writer, tag, step, error);
     size_t tag_size = rhi_target_is_wanted(&target, status) ? strlen(target.tag) : 0;
     if (tag_size > 0 && tag_size <= RHI_SHORT_TAG) {
-        status = rhi_writer_emit_scalar(target.writer, (rh_bytes){target.tag, tag_size}, value,
-                                        target.step, error);
+        status =
+            emit_scalar(target.writer, (rh_bytes){target.tag, tag_size}, value, target.step, error);
     } else if (tag_size > 0) {
         Runhook__Pb__Value entry = RUNHOOK__PB__VALUE__INIT;
         entry.tag = rhi_unconst(target.tag);

@@ -119,38 +119,7 @@ rh_status rhi_writer_emit(rh_writer *writer, Runhook__Pb__Event *event, rh_recor
     return rhi_callback_result(status, &scratch, error);
 }
 
-/* These two have the numbers of proto/event.proto. */
-
-static char *put_time(char *at, const rh_writer *writer, double *seconds) {
-    uint64_t bits;
-    *seconds = (double)rhi_clock_wall(&writer->clock) / 1e9;
-    memcpy(&bits, seconds, sizeof bits);
-    rhi_store_little_endian(rhi_wire_key(at, 1, RHI_WIRE_FIXED64), bits, sizeof bits);
-    return bits ? at + 1 + sizeof bits : at;
-}
-
-rh_status rhi_writer_emit_scalar(rh_writer *writer, rh_bytes tag, double value, int64_t step,
-                                 rh_error *error) {
-    RHI_TRY(rhi_check_process(writer->process, "writer", error));
-    rh_record record = {sizeof record,   RH_RECORD_SCALAR, .step = step,
-                        .tag = tag.data, .value = value,   .plugin_name = ""};
-    char packed[RHI_SHORT_TAG + 6 * RHI_WIRE_FIELD_ROOM];
-    char *summary =
-        rhi_wire_open(rhi_wire_integer(put_time(packed, writer, &record.wall_time), 2, step), 5);
-    char *entry = rhi_wire_open(summary, 1);
-    char *number = rhi_wire_key(rhi_wire_text(entry, 1, tag), 2, RHI_WIRE_FIXED32);
-    uint32_t bits;
-    memcpy(&bits, &(float){(float)value}, sizeof bits);
-    rhi_store_little_endian(number, bits, sizeof bits);
-    char *end = rhi_wire_close(summary, rhi_wire_close(entry, number + sizeof bits));
-    record.event = (rh_bytes){packed, (size_t)(end - packed)};
-
-    rh_error scratch;
-    rh_status status =
-        writer->vtable.write(writer->vtable.user, &record, rhi_callback_error(&scratch));
-    return status == RH_OK ? RH_OK : rhi_callback_result(status, &scratch, error);
-}
-
+/* The numbers are those of proto/event.proto. */
 rh_status rhi_write_in_parts(rh_writer *writer, const char *tag, rh_bytes first, rh_bytes second,
                              rh_error *error) {
     enum { WORTH_IT = 64 * 1024 };
@@ -163,9 +132,9 @@ rh_status rhi_write_in_parts(rh_writer *writer, const char *tag, rh_bytes first,
             tag ? rhi_wire_text(inner, 1, (rh_bytes){tag, strnlen(tag, RHI_SHORT_TAG)}) : inner;
         end = tag ? rhi_wire_varint(rhi_wire_key(end, 2, RHI_WIRE_BYTES), size) : end;
         size_t inner_size = (size_t)(end - inner);
-        end = rhi_wire_varint(
-            rhi_wire_key(put_time(outer, writer, &(double){0}), tag ? 8 : 4, RHI_WIRE_BYTES),
-            inner_size + size);
+        end = rhi_wire_varint(rhi_wire_key(rhi_put_event_time(outer, writer, &(double){0}),
+                                           tag ? 8 : 4, RHI_WIRE_BYTES),
+                              inner_size + size);
         const rh_bytes parts[] = {
             {outer, (size_t)(end - outer)}, {inner, inner_size}, first, second};
         return rhi_event_log_write_parts(writer->log, parts, RHI_COUNT_OF(parts), error);

@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "base/directory.h"
+#include "base/number.h"
+#include "base/wire.h"
 #include "event.pb-c.h"
 
 #include <runhook/writer.h>
@@ -25,11 +27,15 @@ struct rh_writer {
 rh_status rhi_writer_emit(rh_writer *writer, Runhook__Pb__Event *event, rh_record *record,
                           rh_error *error);
 
-/* The same for a scalar with a short, clean tag. Most events are these, so it packs them by hand.
- */
+/* For events that are packed by hand: the longest tag, and the first field. */
 enum { RHI_SHORT_TAG = 256 };
-rh_status rhi_writer_emit_scalar(rh_writer *writer, rh_bytes tag, double value, int64_t step,
-                                 rh_error *error);
+static inline char *rhi_put_event_time(char *at, const rh_writer *writer, double *seconds) {
+    uint64_t bits;
+    *seconds = (double)rhi_clock_wall(&writer->clock) / 1e9;
+    memcpy(&bits, seconds, sizeof bits);
+    rhi_store_little_endian(rhi_wire_key(at, 1, RHI_WIRE_FIXED64), bits, sizeof bits);
+    return bits ? at + 1 + sizeof bits : at;
+}
 
 /* A graph or, with a tag, run metadata at step 0, that is in two parts. An event file gets large
  * ones with no copy made. */

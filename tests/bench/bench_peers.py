@@ -40,13 +40,17 @@ print(f"{'histogram of a million floats':52} {mine:10.2f} ms  {mine / peer:5.3f}
 print(f"  target: the ratio is at most 0.1: {'met' if mine <= peer / 10 else 'MISSED'}")
 
 
-def file_writer_ns(count=20_000):
-    """With the same queue as ours, and with the summary made beforehand."""
-    summary = tf.Summary(value=[{"tag": "loss", "simple_value": 0.5}])
-    with tf.Graph().as_default(), tf.summary.FileWriter(folder / "v1", max_queue=1000) as writer:
+def file_writer_ns(max_queue, count=20_000):
+    """From a tag and a number to the file, as for ours."""
+    with (
+        tf.Graph().as_default(),
+        tf.summary.FileWriter(folder / "v1", max_queue=max_queue) as writer,
+    ):
         start = time.perf_counter()
         for step in range(count):
-            writer.add_summary(summary, step)
+            writer.add_summary(
+                tf.Summary(value=[tf.Summary.Value(tag="loss", simple_value=0.5)]), step
+            )
         writer.flush()
         return (time.perf_counter() - start) / count * 1e9
 
@@ -56,9 +60,10 @@ def batched_ns():
     return float(re.search(rb"to a batch +([\d.]+)", output)[1])
 
 
-peer, mine = map(
-    statistics.median, zip(*((file_writer_ns(), batched_ns()) for _ in range(5)), strict=True)
-)
-print(f"{'scalar, TensorFlow v1 FileWriter':52} {peer:10.2f} ns")
-print(f"{'scalar, 1,000 to a batch':52} {mine:10.2f} ns  {peer / mine:5.0f} x as fast")
-print(f"  target: at least 100 x: {'met' if mine * 100 <= peer else 'MISSED'}")
+rounds = [(batched_ns(), file_writer_ns(10), file_writer_ns(1000)) for _ in range(5)]
+mine, *peers = map(statistics.median, zip(*rounds, strict=True))
+print(f"{'scalar, 1,000 to a batch':52} {mine:10.2f} ns")
+for queue, peer in zip(("its default queue", "a queue of 1,000"), peers, strict=True):
+    print(f"{'TensorFlow v1 FileWriter, ' + queue:52} {peer:10.2f} ns")
+    verdict = "met" if mine * 100 <= peer else "MISSED"
+    print(f"  target: {peer / mine:.0f} x as fast, at least 100: {verdict}")

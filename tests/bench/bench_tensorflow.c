@@ -85,12 +85,19 @@ static void compare(const char *title, const char *config) {
     profiler.slow_step_factor = 1e9;
     session = open_session(&profiler);
     measure(works, 2, 501);
+    report("  bare TF_SessionRun, again", &works[1], NULL, NULL);
     report("  with slow_step_factor, which traces each run", &works[0], &works[1], "the bare run");
     check(rh_session_close(session, &why));
     tf_model_free(&model);
 }
 
+/* The profiler would warn that it has captured nothing. */
+static void ignore_message(void *user, int32_t level, const char *message) {
+    (void)user, (void)level, (void)message;
+}
+
 int main(void) {
+    rh_set_log_callback(ignore_message, NULL);
     compare("TensorFlow with its default threads", "");
     /* inter_op_parallelism_threads: -1 */
     compare("TensorFlow on the caller's thread", "\x28\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01");
