@@ -61,10 +61,8 @@ rh_status rh_session_recording(rh_session *session, rh_recording **recording, rh
 }
 
 void rhi_forget_trace(rh_session *session) {
-
     rh_recording_release(session->recording);
     rhi_tracer_recycle(session->tracer, &session->spans);
-
     session->recording = NULL;
     session->traced = false;
 }

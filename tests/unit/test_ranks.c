@@ -67,7 +67,6 @@ static rh_status agree(void *user, int64_t step, int32_t *wish, rh_error *error)
 }
 
 static void test_ranks_agree_on_the_step(void **state) {
-
     for (int64_t rank = 0; rank < 2; rank++) {
         char *seen = scratch(16);
         REOPEN(.rank = rank, .world_size = 2);

@@ -203,17 +203,6 @@ class Handle:
     def _free(self) -> None:
         raise NotImplementedError
 
-    def _free_with(self, function: Any) -> None:
-        """For a `_free` that can fail. Interrupted before the call, the handle stays open."""
-
-        def free(address: int, error: Any) -> Any:
-            try:
-                return function(address, error)
-            finally:
-                self._address = 0
-
-        call(free, self._address)
-
     def close(self) -> None:
         """A second call does nothing."""
         with self._lock:

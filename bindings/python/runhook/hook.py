@@ -127,7 +127,8 @@ class Hook:
 
 def _with_session(name: str) -> int:
     @callback("ip")
-    def function(user: tuple[Hook, Session], _: int) -> None:
+    def function(user: tuple[Hook, Session], address: int) -> None:
+        user[1]._last_step = lib.rh_session_global_step(address)
         getattr(user[0], name)(user[1])
 
     return function

@@ -48,8 +48,8 @@ class Session(Handle):
             world_size=world_size,
         )
         self._users: list[int] = []
-        self._closer = 0  # the thread that is closing it
-        self._last_step = 0  # for other threads meanwhile
+        self._is_closing = False  # C may then free it at any moment, also under a signal handler
+        self._last_step = 0  # for that time
         self._may_be_in_step = False
         super().__init__(create(lib.rh_session_create, c.byref(options)))
         self._tracer: int = lib.rh_session_tracer(self._address)
@@ -78,12 +78,19 @@ class Session(Handle):
             self._abort(Error("the session was closed during a step"))
         finally:
             with self._door:
-                self._last_step, self._closer = self.global_step, threading.get_ident()
+                self._last_step, self._is_closing = self.global_step, True
             try:
-                self._free_with(lib.rh_session_close)
+                call(self._close_in_c, self._address)
             finally:
                 while self._users and not self._address:
                     forget(self._users.pop())
+
+    def _close_in_c(self, address: int, error: Any) -> Any:
+        """The hooks' `end` still needs the address."""
+        try:
+            return lib.rh_session_close(address, error)
+        finally:
+            self._address = 0
 
     def add_hook(self, hook: AnyHook) -> None:
         hook._add_to(self)
@@ -97,8 +104,7 @@ class Session(Handle):
     def _at_once(self, function: Any, while_closing: int) -> Any:
         with self._door:
             address = self._open_address()
-            is_safe = self._closer in (0, threading.get_ident())
-            return function(address) if is_safe else while_closing
+            return while_closing if self._is_closing else function(address)
 
     def request_stop(self) -> None:
         self._at_once(lib.rh_request_stop, 0)
@@ -117,6 +123,7 @@ class Session(Handle):
     @global_step.setter
     def global_step(self, step: int) -> None:
         self._call(lib.rh_session_set_global_step, whole(step))
+        self._last_step = step
 
     def span(self, name: str, op_type: str | None = None) -> Span:
         """An op, or with no type a region."""

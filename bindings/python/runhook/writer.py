@@ -16,6 +16,7 @@ from ._calls import (
     Path,
     Self,
     bytes_of,
+    call,
     callback,
     create,
     decode,
@@ -92,7 +93,11 @@ class Writer(Handle):
     """What all writers can do. A value is a NumPy array, any buffer, a number, or nested lists."""
 
     def _free(self) -> None:
-        self._free_with(lib.rh_writer_close)
+        def close(address: int, error: Any) -> Any:
+            self._address = 0  # only now, lest Ctrl-C leave it neither open nor flushed
+            return lib.rh_writer_close(address, error)
+
+        call(close, self._address)
 
     def flush(self, sync: bool = False) -> None:
         self._call(lib.rh_writer_flush, sync)
