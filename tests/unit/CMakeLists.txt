@@ -10,9 +10,9 @@ target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC runhook::static runhook_protos ${CMOCKA_LIBRARY})
 # The linker sends these calls through support/faults.c, so the library needs no seam for tests.
-foreach(call malloc calloc realloc strdup strndup pthread_create openat64 close read pread64 write
-             lseek64 fsync fcntl64 mkdir mkdirat linkat renameat unlinkat access faccessat fstat64
-             fstatat64 realpath fdopendir readdir64)
+foreach(call malloc calloc realloc strdup strndup free pthread_create openat64 close read pread64
+             write lseek64 fsync fcntl64 mkdir mkdirat linkat renameat unlinkat access faccessat
+             fstat64 fstatat64 realpath fdopendir readdir64)
   target_link_options(test_support PUBLIC "LINKER:--wrap=${call}")
 endforeach()
 

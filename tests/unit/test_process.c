@@ -54,10 +54,11 @@ static void test_another_thread_may_end_a_span(void **state) {
     HAS(timeline, "{\"name\":\"next\",");
 }
 
-static atomic_bool stopping;
+static atomic_bool has_started, stopping;
 static atomic_long recorded;
 
 static void *record_until_stopped(void *argument) {
+    has_started = true;
     while (!stopping) {
         rh_span span = rh_span_begin(argument, "racer", "Race");
         rh_span_describe(argument, span, &(rh_op_details){sizeof(rh_op_details), .flops = 7});
@@ -216,6 +217,8 @@ static void *write_until_stopped(void *writer) {
             return writer;
         written++;
     }
+    while (!stopping)
+        usleep(1000);
     return NULL;
 }
 
@@ -238,9 +241,13 @@ static void test_fork_while_others_record_write_and_export(void **state) {
     REOPEN(.max_spans = 500);
     OK(rh_writer_open("logs", NULL, &writer, &why));
     OK(ADD_HOOK(profiler, "logs", 1, .background = 1, .max_queue = FORKS));
-    stopping = false;
+    has_started = stopping = false;
     pthread_t threads[] = {start_thread(record_until_stopped, tracer),
                            start_thread(write_until_stopped, writer)};
+    /* A sanitizer holds locks of its own while a thread starts or ends. */
+    run_steps(1);
+    while (!has_started || written == 0 || access("logs/timeline-1.json", F_OK) != 0)
+        usleep(100);
     int failures = 0;
     for (int i = 0; i < FORKS; i++) {
         OK(rh_step_begin(session, &why));
@@ -258,7 +265,7 @@ static void test_fork_while_others_record_write_and_export(void **state) {
     OK(close_session());
     OK(rh_writer_close(writer, &why));
     HAS_TIMES(read_events("logs"), "parent@", (int)written);
-    HAS_TIMES(list_files("logs", "timeline"), "timeline", FORKS);
+    HAS_TIMES(list_files("logs", "timeline"), "timeline", FORKS + 1);
     HAS_TIMES(read_events("children"), "step_1", FORKS);
 }
 

@@ -102,7 +102,9 @@ def create(function: Any, *arguments: Any) -> int:
 
 def set_error(error: Any, exception: BaseException) -> int:
     code = OUT_OF_RANGE if isinstance(exception, EndOfInput) else UNKNOWN
-    text = traceback.format_exception_only(exception)[-1].strip()
+    text = type(exception).__name__
+    with suppress(Exception):  # the traceback module would swallow a Ctrl-C here too
+        text += f": {exception}" if str(exception) else ""
     return int(lib.rh_error_set(error, code, text.encode(errors="replace")))
 
 
@@ -171,6 +173,13 @@ Self = TypeVar("Self", bound="Handle")
 _handles: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
 
 
+def _discard(function: Any, address: int) -> None:
+    if function.restype:
+        call(function, address)
+    else:
+        function(address)
+
+
 class Handle:
     """Something of C's that `close`, or the end of a `with`, frees. Threads take turns at it.
 
@@ -179,9 +188,12 @@ class Handle:
     _address = 0
     _closes_first = False
 
-    def __init__(self, address: int) -> None:
+    def __init__(self, address: int, destroy: Any) -> None:
         self._make_locks()
-        self._address = address
+        self._address, self._destroy = address, destroy
+        # Unlike __del__, which swallows Ctrl-C, this does not run for one that was closed.
+        self._finalizer = weakref.finalize(self, _discard, destroy, address)
+        self._finalizer.atexit = False  # type: ignore[misc]  # it is a property
         _handles[id(self)] = self
 
     def _make_locks(self) -> None:
@@ -201,7 +213,8 @@ class Handle:
             return function(self._open_address(), *arguments)
 
     def _free(self) -> None:
-        raise NotImplementedError
+        address, self._address = self._address, 0
+        _discard(self._destroy, address)
 
     def close(self) -> None:
         """A second call does nothing."""
@@ -210,7 +223,12 @@ class Handle:
                 message = f"a {type(self).__name__} cannot be closed from its own callback"
                 raise Error(message, "FAILED_PRECONDITION")
             if self._address:
-                self._free()
+                self._finalizer.detach()
+                try:
+                    self._free()
+                finally:
+                    if not self._address:
+                        _handles.pop(id(self), None)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"a {type(self).__name__} cannot be copied or pickled")
@@ -227,10 +245,6 @@ class Handle:
     ) -> None:
         # The library's report of a failure that is already on its way out would only hide it.
         with suppress(*([Error] if kind else [])):
-            self.close()
-
-    def __del__(self) -> None:
-        if self._address and not sys.is_finalizing():
             self.close()
 
 

@@ -89,15 +89,11 @@ class View(_Result):
     """`rows` and `total` are copies, and outlive it."""
 
     def __init__(self, address: int) -> None:
-        super().__init__(address)
+        super().__init__(address, lib.rh_view_destroy)
         rows = [lib.rh_view_total(address), *self._addresses(lib.rh_view_row)]
         self.total, *self.rows = (
             from_struct(Row, "row", row, **_unknown("row", row)) for row in rows
         )
-
-    def _free(self) -> None:
-        address, self._address = self._address, 0
-        lib.rh_view_destroy(address)
 
     def text(
         self,
@@ -126,7 +122,7 @@ class View(_Result):
 
 class Advice(_Result):
     def __init__(self, address: int) -> None:
-        super().__init__(address)
+        super().__init__(address, lib.rh_advice_destroy)
         self.reports = [
             from_struct(
                 Report,
@@ -138,21 +134,13 @@ class Advice(_Result):
             for one in self._addresses(lib.rh_advice_report)
         ]
 
-    def _free(self) -> None:
-        address, self._address = self._address, 0
-        lib.rh_advice_destroy(address)
-
     def __str__(self) -> str:
         return self._text(lib.rh_advice_text, "table")
 
 
 class Analyzer(Handle):
     def __init__(self) -> None:
-        super().__init__(create(lib.rh_analyzer_create))
-
-    def _free(self) -> None:
-        address, self._address = self._address, 0
-        lib.rh_analyzer_destroy(address)
+        super().__init__(create(lib.rh_analyzer_create), lib.rh_analyzer_destroy)
 
     def add_graph(self, graph_def: bytes) -> None:
         self._call(lib.rh_analyzer_add_graph, graph_def, len(graph_def))

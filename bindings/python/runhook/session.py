@@ -51,7 +51,7 @@ class Session(Handle):
         self._is_closing = False  # C may then free it at any moment, also under a signal handler
         self._last_step = 0  # for that time
         self._may_be_in_step = False
-        super().__init__(create(lib.rh_session_create, c.byref(options)))
+        super().__init__(create(lib.rh_session_create, c.byref(options)), lib.rh_session_close)
         self._tracer: int = lib.rh_session_tracer(self._address)
         self.rank: int = lib.rh_session_rank(self._address)
         self.world_size: int = lib.rh_session_world_size(self._address)

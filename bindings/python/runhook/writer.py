@@ -92,6 +92,9 @@ def read_records(path: Path) -> Iterator[Record]:
 class Writer(Handle):
     """What all writers can do. A value is a NumPy array, any buffer, a number, or nested lists."""
 
+    def __init__(self, address: int) -> None:
+        super().__init__(address, lib.rh_writer_close)
+
     def _free(self) -> None:
         def close(address: int, error: Any) -> Any:
             self._address = 0  # only now, lest Ctrl-C leave it neither open nor flushed
@@ -233,7 +236,7 @@ class CustomWriter(Writer):
         """Here, so that an `__init__` of yours need not call ours."""
         self = object.__new__(cls)
         vtable = new("writer_vtable", user=keep(self), destroy=DESTROY, write=_WRITE, flush=_FLUSH)
-        Handle.__init__(self, create(lib.rh_writer_create, c.byref(vtable)))
+        Handle.__init__(self, create(lib.rh_writer_create, c.byref(vtable)), lib.rh_writer_close)
         return self
 
     def __init__(self) -> None:

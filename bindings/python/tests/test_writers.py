@@ -2,6 +2,7 @@
 
 import array
 import ctypes
+import gc
 
 import ml_dtypes
 import numpy as np
@@ -100,3 +101,10 @@ def test_unusual_arrays(value, dtype, values):
     with Keep([]) as writer:
         writer.tensor("t", value, 1)
     assert writer.kept == [(dtype, values)]
+
+
+def test_a_writer_that_is_dropped_is_flushed(tmp_path):
+    rh.FileWriter(tmp_path, max_queue=100).scalar("queued", 1, 1)
+    gc.collect()
+    (events,) = tmp_path.iterdir()
+    assert "queued" in [record.tag for record in rh.read_records(events)]

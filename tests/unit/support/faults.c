@@ -17,6 +17,28 @@ fault_plan faults;
     type __wrap_##name parameters;                                                                 \
     type __wrap_##name parameters
 
+/* gcc 12's ASan does not take its own locks for a fork, so a child may find one held for good.
+ * These keep a fork apart from allocations, as the C library's malloc does by itself. */
+#ifdef __SANITIZE_ADDRESS__
+static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void enter_heap(void) {
+    pthread_mutex_lock(&heap_lock);
+}
+
+static void leave_heap(void) {
+    pthread_mutex_unlock(&heap_lock);
+}
+
+/* Registered first, so that a fork takes this lock last. */
+__attribute__((constructor)) static void guard_forks(void) {
+    pthread_atfork(enter_heap, leave_heap, leave_heap);
+}
+#else
+#define enter_heap() ((void)0)
+#define leave_heap() ((void)0)
+#endif
+
 static bool allocation_fails(void) {
     if (!faults.count_allocations || ++faults.allocations != faults.failing_allocation)
         return false;
@@ -24,24 +46,24 @@ static bool allocation_fails(void) {
     return true;
 }
 
-WRAP(void *, malloc, (size_t size)) {
-    return allocation_fails() ? NULL : __real_malloc(size);
-}
+#define ALLOCATION(type, name, parameters, arguments)                                              \
+    WRAP(type, name, parameters) {                                                                 \
+        enter_heap();                                                                              \
+        void *result = allocation_fails() ? NULL : __real_##name arguments;                        \
+        leave_heap();                                                                              \
+        return result;                                                                             \
+    }
 
-WRAP(void *, calloc, (size_t count, size_t size)) {
-    return allocation_fails() ? NULL : __real_calloc(count, size);
-}
+ALLOCATION(void *, malloc, (size_t size), (size))
+ALLOCATION(void *, calloc, (size_t count, size_t size), (count, size))
+ALLOCATION(void *, realloc, (void *memory, size_t size), (memory, size))
+ALLOCATION(char *, strdup, (const char *text), (text))
+ALLOCATION(char *, strndup, (const char *text, size_t size), (text, size))
 
-WRAP(void *, realloc, (void *memory, size_t size)) {
-    return allocation_fails() ? NULL : __real_realloc(memory, size);
-}
-
-WRAP(char *, strdup, (const char *text)) {
-    return allocation_fails() ? NULL : __real_strdup(text);
-}
-
-WRAP(char *, strndup, (const char *text, size_t size)) {
-    return allocation_fails() ? NULL : __real_strndup(text, size);
+WRAP(void, free, (void *memory)) {
+    enter_heap();
+    __real_free(memory);
+    leave_heap();
 }
 
 void *calloc_unfailing(size_t size) {
