@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { SOAK_STEPS = 10000000, CAPTURE_EVERY = 10000, SPANS = 4 };
 
@@ -43,6 +44,19 @@ typedef struct usage {
     long resident_pages, files;
 } usage;
 
+/* glibc counts the freed blocks in a thread's cache as in use, and how many there are depends on
+ * timing. The cache can be turned off only as a program starts. */
+static void restart_without_malloc_cache(char **argv) {
+    static const char wanted[] = "glibc.malloc.tcache_count=0";
+    const char *tunables = getenv("GLIBC_TUNABLES");
+    if (tunables && strcmp(tunables, wanted) == 0)
+        return;
+    if (setenv("GLIBC_TUNABLES", wanted, 1) == 0)
+        execv("/proc/self/exe", argv);
+    perror("cannot restart with GLIBC_TUNABLES");
+    exit(2);
+}
+
 static usage measure_usage(void) {
     struct mallinfo2 heap = mallinfo2();
     usage now = {.heap = heap.uordblks + heap.hblkhd};
@@ -75,7 +89,9 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
     return remove(path);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    (void)argc;
+    restart_without_malloc_cache(argv);
     char logs[] = "soak-XXXXXX";
     if (!mkdtemp(logs))
         return 2;
@@ -125,6 +141,7 @@ int main(void) {
            (double)late.resident_pages / (double)early.resident_pages, late.files - early.files);
     printf("  no timeline is off the wall clock by more than %.1f us\n",
            (double)worst_error_ns / 1000);
-    return captures != SOAK_STEPS / CAPTURE_EVERY || !(growth < 1.05) ||
+    /* One block lost at each capture, or at each checkpoint, is more than 2%. */
+    return captures != SOAK_STEPS / CAPTURE_EVERY || !(growth < 1.02) ||
            late.files != early.files || worst_error_ns > 1000000;
 }
