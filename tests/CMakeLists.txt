@@ -19,7 +19,7 @@ target_include_directories(own_messages SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DI
 target_link_libraries(own_messages PRIVATE runhook::static)
 
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check ${PROJECT_SOURCE_DIR})
-set_tests_properties(package PROPERTIES LABELS package)
+set_tests_properties(package PROPERTIES LABELS package COST 30)
 
 if(RUNHOOK_TENSORFLOW AND RUNHOOK_GGML AND RUNHOOK_GRPC)
   add_test(NAME package_adapters COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check-adapters

@@ -18,7 +18,7 @@ target_include_directories(bench_slow_steps PRIVATE ${PROJECT_SOURCE_DIR}/exampl
 add_benchmark(bench_tracy ${CMAKE_DL_LIBS})
 add_benchmark(bench_soak)
 add_test(NAME soak COMMAND bench_soak)
-set_tests_properties(soak PROPERTIES LABELS soak)
+set_tests_properties(soak PROPERTIES LABELS soak COST 50)
 
 if(RUNHOOK_TENSORFLOW)
   add_benchmark(bench_tensorflow example_tensorflow runhook::tensorflow)
