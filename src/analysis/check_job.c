@@ -63,7 +63,7 @@ static void check_evenness(const rhi_job *job) {
         excess_ns < LEAST_EXCESS_NS)
         return;
 
-    rhi_culprit culprit = rhi_blame(job);
+    rhi_culprit culprit = rhi_blame(job, excess_ns);
     char place[40] = "";
     if (job->has_ranks)
         snprintf(place, sizeof place, " on rank %" PRId64, step->rank);

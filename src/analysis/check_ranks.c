@@ -56,7 +56,7 @@ static void report_straggler(const rhi_job *job, const comparison *all, int64_t 
     for (size_t i = 0; i < all->count; i++)
         job->samples[all->lags[i].index].role =
             all->lags[i].major == rank ? RHI_SUSPECT : RHI_BASELINE;
-    rhi_culprit culprit = rhi_blame(job);
+    rhi_culprit culprit = rhi_blame(job, lag_ns);
     rh_report report = {.rule = "straggler",
                         .level = RH_LOG_WARNING,
                         .subject = culprit.name,

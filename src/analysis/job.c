@@ -3,6 +3,7 @@
 #include "analysis/intervals.h"
 #include "base/sort.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -128,7 +129,7 @@ void rhi_job_free(rhi_job *job) {
     free(job->scratch);
 }
 
-rhi_culprit rhi_blame(const rhi_job *job) {
+rhi_culprit rhi_blame(const rhi_job *job, double lost_ns) {
     const rh_analyzer *analyzer = job->advisor->analyzer;
     double counts[RHI_BASELINE + 1] = {0};
     for (size_t i = 0; i < job->count; i++)
@@ -151,7 +152,7 @@ rhi_culprit rhi_blame(const rhi_job *job) {
     rhi_culprit culprit = {rhi_word(analyzer, analyzer->nodes.items[worst].name), ""};
     if (excess[worst] > 0)
         snprintf(culprit.sentence, sizeof culprit.sentence, " Of that, %s is %s%.*s.",
-                 rhi_duration(excess[worst]).text, worst ? "in " : "where no span covers it",
-                 RHI_NAME_IN_PROSE, culprit.name);
+                 rhi_duration(fmin(excess[worst], lost_ns)).text,
+                 worst ? "in " : "where no span covers it", RHI_NAME_IN_PROSE, culprit.name);
     return culprit;
 }

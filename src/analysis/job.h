@@ -34,12 +34,13 @@ static inline double rhi_own_ns(const rhi_sample *sample) {
 }
 
 /* What takes most longer in the suspect samples than in the baseline: an op or a region, or "" for
- * time that no span covers. */
+ * time that no span covers. Its part of `lost_ns` is at most the whole, though it is a mean where
+ * that is a median, and other ops may have got faster. */
 typedef struct rhi_culprit {
     const char *name;
     char sentence[RHI_NAME_IN_PROSE + 100];
 } rhi_culprit;
-rhi_culprit rhi_blame(const rhi_job *job);
+rhi_culprit rhi_blame(const rhi_job *job, double lost_ns);
 
 /* JobChecker's rules across ranks. */
 void rhi_check_ranks(rhi_job *job);

@@ -140,6 +140,10 @@ static int64_t one_stall(int64_t rank, int64_t step) {
     return rank == 3 && step == 7 ? 30000 : 0;
 }
 
+static int64_t slow_rank_2_with_a_stall(int64_t rank, int64_t step) {
+    return slow_rank_2(rank, step) * (step == 7 ? 5 : 1);
+}
+
 static void test_the_straggler_is_named(void **state) {
     add_job(slow_rank_2);
     const rh_advice *advice = ADVICE(RH_CHECKER_JOB);
@@ -149,6 +153,12 @@ static void test_the_straggler_is_named(void **state) {
         rh_advice_report(advice, 0)->evidence,
         "The straggler is rank 2: each of the others loses 10.0 ms a step to it, 50.0% "
         "of the step. Of that, 10.0 ms is in decode.");
+}
+
+static void test_an_op_is_blamed_for_no_more_than_was_lost(void **state) {
+    add_job(slow_rank_2_with_a_stall);
+    HAS(rh_advice_report(ADVICE(RH_CHECKER_JOB), 0)->evidence,
+        "loses 10.0 ms a step to it, 50.0% of the step. Of that, 10.0 ms is in decode.");
 }
 
 static void test_balanced_ranks_draw_no_warning(void **state) {
@@ -171,6 +181,7 @@ int main(void) {
         TEST(test_ranks_agree_on_the_step),
         TEST(test_merging_removes_clock_offsets),
         TEST(test_the_straggler_is_named),
+        TEST(test_an_op_is_blamed_for_no_more_than_was_lost),
         TEST(test_balanced_ranks_draw_no_warning),
         TEST(test_one_stall_is_traced_to_its_rank),
     };
