@@ -14,8 +14,9 @@ RH_BEGIN_DECLS
 
 typedef struct rh_tensorboard_debug_options {
     size_t size;
-    const char
-        *address; /* required: "host:port" or "[::1]:port"; looked up when the hook is added */
+
+    /* Required: "host:port" or "[::1]:port". It is looked up when the hook is added. */
+    const char *address;
 
     /* The tensors that the server may ask for. None is sent until it does, unless `send_all`. */
     const char *name_regex;

@@ -15,6 +15,7 @@ typedef struct rh_profile rh_profile;
 RH_API rh_status rh_profile_parse(const void *run_metadata, size_t size, rh_profile **profile,
                                   rh_error *error);
 
+/* NULL is fine. */
 RH_API void rh_profile_destroy(rh_profile *profile);
 
 /* The library makes these, and may add fields. */
@@ -48,8 +49,9 @@ typedef struct rh_timeline_options {
 RH_API rh_status rh_profile_write_timeline(const rh_profile *profile, const char *path,
                                            const rh_timeline_options *options, rh_error *error);
 
-/* ---- One trace of many profiles, with a process for each rank, in the memory that one takes ----
- */
+/* ---- Merging ----
+ *
+ * One trace of many profiles, with a process for each rank, in the memory that one takes. */
 
 typedef struct rh_merger rh_merger;
 

@@ -2,9 +2,8 @@
  *
  * Each capture becomes `timeline-<step>.json` in the output folder, and each of its runs becomes
  * run metadata with the tag `step_<step>`, beside a graph. If a step number comes again, the names
- * get
- * `_1`, `_2` and so on. The hook is an observer: a full disk does not stop training. In a session
- * that resumes from a step above 0, it logs RH_SESSION_START. */
+ * get `_1`, `_2` and so on. The hook is an observer: a full disk does not stop training. In a
+ * session that resumes from a step above 0, it logs RH_SESSION_START. */
 #ifndef RUNHOOK_PROFILER_HOOK_H
 #define RUNHOOK_PROFILER_HOOK_H
 
