@@ -55,9 +55,19 @@ def our_timeline(run_metadata, path):
     return Timeline(path)
 
 
+class LaneForEachOp(tf_timeline.Timeline):
+    """timeline.py draws no flow within a lane, and its lanes depend on how the ops were scheduled.
+    With one for each op, it draws every flow that it ever could."""
+
+    def _assign_lanes(self):
+        for device in self._step_stats.dev_stats:
+            for lane, node in enumerate(device.node_stats):
+                node.thread_id = lane
+
+
 def their_events(run_metadata):
     stats = tf.RunMetadata.FromString(run_metadata).step_stats
-    return json.loads(tf_timeline.Timeline(stats).generate_chrome_trace_format())["traceEvents"]
+    return json.loads(LaneForEachOp(stats).generate_chrome_trace_format())["traceEvents"]
 
 
 def ops(events, base_micros=0):
@@ -100,12 +110,13 @@ def test_the_same_ops_devices_times_and_inputs(name, traces, tmp_path):
 def test_at_least_the_same_flows(name, traces, tmp_path):
     ours = our_timeline(traces[name], tmp_path / "timeline.json")
     theirs = Counter(their_flows(their_events(traces[name])))
-    assert theirs.total() > 0
+    assert theirs.total() > 100
     # Only a loop's first turn names a producer that has yet to run, and no viewer draws that flow.
     missing = theirs - Counter(ours.flows)
     assert all(
         "next_iteration" in producer and count == 1 for (producer, _), count in missing.items()
     )
+    assert missing.total() == ours.json["otherData"]["backward_flows"]
 
 
 @pytest.mark.parametrize("loader", LOADERS)
