@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { MPI_STEPS = 150, SLOW_RANK = 2, DELAY_NS = 30000000 };
+/* The delay is long enough to stand out where the ranks wait their turn for a few busy cores. */
+enum { MPI_STEPS = 80, SLOW_RANK = 2, DELAY_NS = 100000000 };
 
 static int rank;
 static int world_size;

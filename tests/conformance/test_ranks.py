@@ -60,7 +60,7 @@ def test_all_ranks_capture_the_same_steps_under_a_seconds_timer(mpi_logs, tmp_pa
 def test_each_rank_is_its_own_run(mpi_logs, loader):
     with serve(mpi_logs, loader) as board:
         for rank in range(4):
-            board.wait_for_scalar(f"rank-{rank}", "loss", 150)
+            board.wait_for_scalar(f"rank-{rank}", "loss", 80)
         wait_for(
             lambda: "step_10" in board.json("plugin/graphs/info")["rank-3"]["tags"], "a profile"
         )
