@@ -278,7 +278,8 @@ def test_another_thread_can_stop_a_run_that_is_under_way():
 
 
 BUSY_LOOP = """
-import numpy as np, runhook as rh
+import numpy as np, runhook as rh, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 class Quiet(rh.CustomWriter):
     def on_record(self, record): pass
 values = np.zeros(3_000_000)[::3]
